@@ -1,0 +1,1 @@
+"""YAML to one validated, immutable object; priors and links."""
