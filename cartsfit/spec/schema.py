@@ -1,0 +1,247 @@
+"""The keys of a spec, with their defaults and limits."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import PydanticCustomError
+
+from cartsfit.spec.priors import Prior, parse_prior
+
+MAX_CHAINS = 4096
+MAX_ITERATIONS = 1_000_000
+MAX_STORED_DRAWS = 2_000_000
+MAX_SIMULATED_PEOPLE = 100_000
+MAX_SIMULATED_SEGMENTS = 10_000
+LEAST_CHAINS = {"adaptive": 8, "classic": 4}
+
+
+class Section(BaseModel):
+    """A block of the spec: immutable, and without unknown keys. An empty key takes its default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, raw: Any) -> Any:
+        if not isinstance(raw, Mapping):
+            return raw
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        if unknown := [key for key in raw if key not in known]:
+            nested = {
+                name: list(field.annotation.model_fields)
+                for name, field in cls.model_fields.items()
+                if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+            }
+            context = {"names": unknown, "known": known, "nested": nested}
+            raise PydanticCustomError("unknown_keys", "unknown keys", context)
+        return _without_empty(raw)
+
+
+def _without_empty(raw: Any) -> Any:
+    if isinstance(raw, Mapping):
+        return {key: value for key, value in raw.items() if value is not None}
+    return raw
+
+
+def _lower(raw: Any) -> Any:
+    return raw.strip().lower() if isinstance(raw, str) else raw
+
+
+def _listed(raw: Any) -> Any:
+    items = raw if isinstance(raw, list | tuple) else [raw]
+    return ["" if item is None else item for item in items]
+
+
+def _prior(raw: Any) -> Prior:
+    if isinstance(raw, Prior):
+        return raw
+    if not isinstance(raw, str):
+        raise ValueError(f'write a prior as text, such as "normal(0, 1)", not {raw!r}')
+    return parse_prior(raw)
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError(f"should be one line, not {text!r}")
+    return text
+
+
+# The JSON Schemas say what a typed YAML reader, such as an editor's, sees.
+_SCALAR = {"type": ["string", "number", "boolean"]}
+AnyCase = BeforeValidator(_lower)
+Line = Annotated[str, AfterValidator(_one_line), WithJsonSchema(_SCALAR)]
+_OneOrMany = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]})
+Texts = Annotated[tuple[str, ...], BeforeValidator(_listed), _OneOrMany]
+Lines = Annotated[tuple[Line, ...], BeforeValidator(_listed), _OneOrMany]
+PriorText = Annotated[Prior, PlainValidator(_prior), PlainSerializer(str), WithJsonSchema({"type": "string"})]
+
+
+class DataSpec(Section):
+    """Where the trials are and how to read them."""
+
+    path: Path = Field(description="Parquet, CSV or TSV; a glob; or a pattern with {participant}.")
+    participants: Path | None = Field(None, description="A table joined on participant.")
+    columns: dict[str, str] = Field({}, description="Our name: the file's name.")
+    values: dict[str, dict[str, Texts]] = Field({}, description="By column, our value: the file's values.")
+    rt_unit: Annotated[Literal["s", "ms"], AnyCase] = Field("s", description="The unit of the rt column.")
+    rt_min: float | None = Field(None, ge=0, description="Seconds. An RT at or under it is not scored.")
+    exclude: dict[str, Texts] = Field({}, description="Whole people, groups, blocks or games to leave out.")
+    score_where: str | None = Field(None, description="Other trials stay in the history, unscored.")
+
+    @model_validator(mode="after")
+    def _rt_min_in_seconds(self) -> Self:
+        if self.rt_min is not None and self.rt_min >= 20:
+            raise ValueError(f"rt_min is in seconds whatever rt_unit says: write {self.rt_min / 1000:g}")
+        return self
+
+
+class ParameterSpec(Section):
+    """A fixed value, or priors in place of the model's."""
+
+    fixed: float | None = Field(None, description="Hold the parameter at this value, on the natural scale.")
+    mu: PriorText | None = Field(None, description="Pooled: the prior of the group mean, on the link scale.")
+    sigma: PriorText | None = Field(None, description="Pooled: the prior of the group SD.")
+    variance: PriorText | None = Field(None, description="Pooled: the prior of the group variance.")
+    prior: PriorText | None = Field(None, description="Not pooled: each person's prior.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_keys(cls, raw: Any) -> Any:
+        if isinstance(raw, str):
+            raise ValueError(f"{raw!r} needs a key: fixed, mu, sigma, variance or prior, as in {{fixed: 0}}")
+        return raw
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        priors = [name for name in ("mu", "sigma", "variance", "prior") if getattr(self, name) is not None]
+        if self.fixed is not None and priors:
+            raise ValueError(f"a fixed parameter takes no {priors[0]!r}")
+        if self.fixed is None and not priors:
+            raise ValueError("give a value for fixed, mu, sigma, variance or prior")
+        if self.sigma is not None and self.variance is not None:
+            raise ValueError("give a prior for 'sigma' or for 'variance', not both")
+        return self
+
+
+class SamplerSpec(Section):
+    """How long to sample, and what to keep."""
+
+    chains: int = Field(100, le=MAX_CHAINS, description="The number of chains.")
+    iterations: int = Field(2500, ge=1, le=MAX_ITERATIONS, description="Burn-in included.")
+    burn_in: int = Field(500, ge=0, description="Iterations that adapt and are not kept.")
+    max_iterations: int = Field(
+        10_000, ge=1, le=MAX_ITERATIONS, description="An unconverged unit goes on up to this."
+    )
+    seed: int = Field(1, ge=0, lt=2**63, description="Fixes every random draw.")
+    moves: Annotated[Literal["adaptive", "classic"], AnyCase] = Field(
+        "adaptive", description="classic is the papers' sampler, for replication."
+    )
+    stop_early: bool = Field(False, description="End a unit as soon as it has converged.")
+    keep_last: int | None = Field(None, ge=1, description="Keep only the last so many iterations.")
+    thin: int | None = Field(None, ge=1, description="Keep every nth iteration. Default: about 4,000 draws.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.chains < LEAST_CHAINS[self.moves]:
+            raise ValueError(f"'chains' must be at least {LEAST_CHAINS[self.moves]} for {self.moves} moves")
+        sampled = self.iterations - self.burn_in
+        if sampled < 1:
+            raise ValueError(
+                f"'iterations' ({self.iterations}) includes 'burn_in' ({self.burn_in}): raise it"
+            )
+        if self.keep_last is not None and self.keep_last > sampled:
+            raise ValueError(f"'keep_last' ({self.keep_last}) exceeds the {sampled} iterations after burn-in")
+        # Raising `iterations` alone is the usual way to ask for a longer run.
+        object.__setattr__(self, "max_iterations", max(self.max_iterations, self.iterations))
+        if self.thin is not None:
+            self._check_stored_draws(self.thin, least=self.keep_last or sampled)
+        return self
+
+    def _check_stored_draws(self, thin: int, least: int) -> None:
+        if thin > least:
+            raise ValueError(f"'thin' ({thin}) leaves nothing of the {least} iterations that are kept")
+        draws = self.chains * ((self.keep_last or self.max_iterations - self.burn_in) // thin)
+        if draws > MAX_STORED_DRAWS:
+            raise ValueError(
+                f"up to {draws:,} stored draws a person is over the limit of {MAX_STORED_DRAWS:,}:"
+                " raise 'thin' or set 'keep_last'"
+            )
+
+
+class SlurmSpec(Section):
+    """Resources for `cartsfit slurm`. What is left out is estimated."""
+
+    time: Line | None = Field(None, description="Each task's time limit, as sbatch takes it.")
+    memory: Line | None = Field(None, description="Each task's memory, as in 4G.")
+    cpus: int | None = Field(None, ge=1, description="CPUs for each task.")
+    partition: Line | None = Field(None, description="The partition to submit to.")
+    account: Line | None = Field(None, description="The account to charge.")
+    setup: Texts = Field((), description="Shell lines that run first, such as module load.")
+    options: Lines = Field((), description="More sbatch options, as in --qos=long.")
+    tasks: int | None = Field(None, ge=1, description="The number of array tasks.")
+
+
+class SimulatedGroup(Section):
+    """One group of simulated people."""
+
+    people: int = Field(ge=1, le=MAX_SIMULATED_PEOPLE, description="The group's size.")
+    values: dict[str, float] = Field({}, description="The group's medians, on the natural scale.")
+    shift: dict[str, float] = Field({}, description="Added to the group's means, on the link scale.")
+
+
+def _sized(raw: Any) -> Any:
+    return {"people": raw} if isinstance(raw, str | int) else raw
+
+
+class SimulateSpec(Section):
+    """The study that `simulate` and `recover` draw."""
+
+    groups: dict[str, Annotated[SimulatedGroup, BeforeValidator(_sized)]] = Field(
+        {}, description="By label. With groups, the built-in design is used; without, the spec's data."
+    )
+    blocks: int | None = Field(None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Blocks a person.")
+    games: int | None = Field(None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Games a person.")
+    values: dict[str, float] = Field({}, description="Medians for everyone, on the natural scale.")
+    spread: dict[str, Annotated[float, Field(ge=0)]] = Field(
+        {}, description="SDs between people, on the link scale."
+    )
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.blocks is not None and self.games is not None:
+            raise ValueError("give 'blocks' or 'games', not both")
+        return self
+
+
+class Spec(Section):
+    """A cartsfit analysis. Paths are relative to the spec file."""
+
+    path: SkipJsonSchema[Path]
+    model: str = Field(description="tcm, task_switching, regression, or a Python file.")
+    pooling: Annotated[Literal["group", "none"] | None, AnyCase] = Field(
+        None, description="Fit each group as a whole, or each person alone."
+    )
+    data: DataSpec
+    options: Annotated[dict[str, Any], BeforeValidator(_without_empty)] = Field(
+        {}, description="The model's own options."
+    )
+    parameters: Annotated[dict[str, ParameterSpec], BeforeValidator(_without_empty)] = Field(
+        {}, description="By name: fixed values and priors."
+    )
+    sampler: SamplerSpec = Field(default_factory=SamplerSpec)
+    slurm: SlurmSpec = Field(default_factory=SlurmSpec)
+    simulate: SimulateSpec = Field(default_factory=SimulateSpec)
+    output: Path = Field(Path(), description="The results folder. Default: results/<the spec file's stem>.")
