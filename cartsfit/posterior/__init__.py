@@ -1,0 +1,1 @@
+"""What is read off posterior draws: plain functions on arrays."""

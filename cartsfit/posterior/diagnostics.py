@@ -1,0 +1,135 @@
+"""Rank-normalised convergence diagnostics, for thousands of parameters at once.
+
+ESS and split R-hat follow Vehtari et al. (2021), nested R-hat Margossian et al. (2024).
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc, ndtri
+
+LEAST_DRAWS = 4  # a chain is split in two, and each half needs a variance
+_TAILS = (0.05, 0.95)
+_VALUES_AT_ONCE = 2**16  # keeps the working arrays in the processor's cache
+
+
+class Diagnostics(NamedTuple):
+    """One value a parameter; NaN where its draws are too few, constant or not finite."""
+
+    ess_bulk: np.ndarray
+    ess_tail: np.ndarray
+    rhat: np.ndarray  # nested with several populations, split with one
+    agreement: np.ndarray  # p-value of the populations' differences in location and spread
+    strays: np.ndarray  # chains that spend the whole run in one tail, far from the others
+
+
+def diagnose(draws: np.ndarray, populations: np.ndarray) -> Diagnostics:
+    """Diagnose `draws` of shape (..., chains, draws); `populations` labels each chain."""
+    *shape, chains, length = draws.shape
+    flat = draws.reshape(int(np.prod(shape)), chains, length)
+    found = np.full((len(Diagnostics._fields), len(flat)), np.nan)
+    if length >= LEAST_DRAWS:
+        members = (populations[:, None] == np.unique(populations)).astype(float)
+        usable = np.flatnonzero(np.isfinite(flat).all((1, 2)) & (flat.max((1, 2)) > flat.min((1, 2))))
+        step = max(1, _VALUES_AT_ONCE // (chains * length))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            for start in range(0, len(usable), step):
+                rows = usable[start : start + step]
+                found[:, rows] = _diagnose_block(flat[rows].astype(float, copy=False), members)
+    return Diagnostics(*found.reshape(len(found), *shape))
+
+
+def _diagnose_block(draws: np.ndarray, members: np.ndarray) -> Diagnostics:
+    count, chains, length = draws.shape
+    half = length // 2
+    halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
+    scores, ordered = _normal_scores(halves)
+    size = ordered.shape[1]
+    median = (ordered[:, size // 2 - 1] + ordered[:, size // 2]) / 2
+    folded, _ = _normal_scores(np.abs(halves - median[:, None, None]))
+    tails = [_ess((halves <= ordered[:, int(p * (size - 1)), None, None]).astype(float)) for p in _TAILS]
+
+    both = np.stack([scores, folded])
+    means, variances = both.mean(-1), both.var(-1, ddof=1)
+    chain_means = means.reshape(2, count, 2, chains).mean(2)
+    if members.shape[1] == 1:
+        rhat = np.sqrt(means.var(-1, ddof=1) / variances.mean(-1) + (half - 1) / half)
+        agreement = np.ones(count)
+    else:
+        rhat = _nested_rhat(means, variances, np.tile(members, (2, 1)))
+        agreement = np.minimum(1, 2 * np.fmin(*_analysis_of_variance(chain_means, members)))
+    strays = _strays(scores.reshape(count, 2, chains, half), chain_means[0])
+    return Diagnostics(_ess(scores), np.fmin(*tails), np.fmax(*rhat), agreement, strays)
+
+
+@lru_cache(maxsize=4)
+def _score_of_half_rank(size: int) -> np.ndarray:
+    return ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
+
+
+def _normal_scores(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each parameter's ranks (ties averaged) as normal quantiles, and its sorted draws."""
+    count, size = len(draws), draws[0].size
+    order = np.argsort(draws.reshape(count, size), axis=1) + size * np.arange(count)[:, None]
+    ordered = draws.ravel()[order]
+    begins = np.ones((count, size), bool)
+    begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    first = np.flatnonzero(begins)
+    tied = np.diff(first, append=count * size)
+    scores = np.empty(count * size)
+    scores[order.ravel()] = np.repeat(_score_of_half_rank(size)[2 * (first % size) + tied - 1], tied)
+    return scores.reshape(draws.shape), ordered
+
+
+def _ess(draws: np.ndarray) -> np.ndarray:
+    """Effective sample size by Geyer's initial monotone sequence."""
+    count, chains, length = draws.shape
+    means = draws.mean(-1, keepdims=True)
+    padded = 1 << (2 * length - 1).bit_length()
+    spectrum = np.fft.rfft(draws - means, padded).view(float)
+    squares = np.einsum("pcf,pcf->pf", spectrum, spectrum)
+    covariance = np.fft.irfft(squares[:, ::2] + squares[:, 1::2], padded)[:, :length] / (chains * length)
+    within = covariance[:, :1] * length / (length - 1)
+    total = covariance[:, :1] + means.var(1, ddof=1)
+
+    # Always count lag 1: otherwise the shortest chains would look better than independent draws.
+    pairs = max(1, (length - 3) // 2)
+    correlation = np.zeros((count, length + 2))
+    correlation[:, :length] = 1 - (within - covariance) / total
+    correlation[:, 0] = 1
+    even = correlation[:, : 2 * pairs + 1 : 2]
+    sums = even + correlation[:, 1 : 2 * pairs + 2 : 2]
+    counted = np.logical_and.accumulate(sums[:, :-1] > 0, axis=1)
+    last = np.arange(count), counted.sum(1)
+    rest = np.where((even[last] > 0) | (sums[last] >= 0), even[last], 0)
+    time = 2 * (np.minimum.accumulate(sums[:, :-1], axis=1) * counted).sum(1) - 1 + rest
+    return chains * length / np.maximum(time, 1 / np.log10(chains * length))
+
+
+def _population_moments(means: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each population's mean of its chains' means, and their sum of squares about it."""
+    centres = means @ members / members.sum(0)
+    return centres, (means - centres @ members.T) ** 2 @ members
+
+
+def _nested_rhat(means: np.ndarray, variances: np.ndarray, members: np.ndarray) -> np.ndarray:
+    sizes = members.sum(0)
+    centres, squares = _population_moments(means, members)
+    within = squares / (sizes - 1) + variances @ members / sizes
+    return np.sqrt(1 + centres.var(-1, ddof=1) / within.mean(-1))
+
+
+def _analysis_of_variance(means: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """The F test of populations against the spread of their chains, which are independent replicates."""
+    chains, count = members.shape
+    centres, squares = _population_moments(means, members)
+    between = (centres - means.mean(-1, keepdims=True)) ** 2 @ members.sum(0) / (count - 1)
+    return fdtrc(count - 1, chains - count, between / (squares.sum(-1) / (chains - count)))
+
+
+def _strays(scores: np.ndarray, chain_means: np.ndarray) -> np.ndarray:
+    """Count chains trapped in a mode of their own: among a hundred, one leaves the ESS looking fine."""
+    parameter, chain = np.nonzero(np.abs(chain_means) > 6 * chain_means.std(-1, keepdims=True))
+    outward = scores[parameter, :, chain] * np.sign(chain_means[parameter, chain])[:, None, None]
+    return np.bincount(parameter[(outward > ndtri(0.975)).all((1, 2))], minlength=len(scores))

@@ -1,0 +1,99 @@
+"""Whether one unit's draws can be trusted, and if not, why."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cartsfit.posterior.diagnostics import LEAST_DRAWS, Diagnostics, diagnose
+
+LEAST_ESS = 400
+# Half of the 1% of units that a correct sampler may fail; the rules for stuck chains have the rest.
+FALSE_ALARMS = 0.005
+# A chain is stuck when it accepts less than this share of what the median chain accepts.
+STUCK_SHARE = 0.05
+_PARAMETERS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Verdict:
+    converged: bool
+    least_ess: float
+    mixed: bool  # the populations agree and no chain is stuck
+    problems: tuple[str, ...]
+
+
+def judge(
+    draws: Mapping[str, np.ndarray], populations: np.ndarray, moved: Mapping[str, np.ndarray]
+) -> Verdict:
+    """Judge the (chains, draws) of every free parameter, keyed by the name that users should read.
+
+    `moved` holds, for each person, the share of proposals that each chain accepted since burn-in.
+    """
+    names, arrays = list(draws), list(draws.values())
+    stuck = _stuck_problems(moved)
+    if arrays[0].shape[1] < LEAST_DRAWS:
+        few = (
+            f"only {arrays[0].shape[1]} draws of each chain are stored, too few to judge: raise "
+            "sampler.iterations or sampler.keep_last, or lower sampler.thin"
+        )
+        return Verdict(False, 0.0, not stuck, (*stuck, few))
+
+    blocks = [
+        diagnose(np.stack(arrays[start : start + _PARAMETERS_AT_ONCE]), populations)
+        for start in range(0, len(arrays), _PARAMETERS_AT_ONCE)
+    ]
+    found = Diagnostics(*np.concatenate(blocks, axis=1))
+    ess = np.nan_to_num(np.minimum(found.ess_bulk, found.ess_tail))
+    unmixed = (*_mode_problems(names, found), *stuck)
+    problems = (*unmixed, *_ess_problems(names, ess, arrays[0].size, populations))
+    return Verdict(not problems, float(ess.min()), not unmixed, problems)
+
+
+def _name_worst(names: Sequence[str], badness: np.ndarray, failing: np.ndarray) -> str:
+    worst = names[np.where(failing, badness, -np.inf).argmax()]
+    others = failing.sum() - 1
+    return f"{worst} (and {others} more)" if others else worst
+
+
+def _mode_problems(names: Sequence[str], found: Diagnostics) -> list[str]:
+    problems = []
+    disagree = found.agreement < FALSE_ALARMS / len(names)
+    if disagree.any():
+        problems.append(
+            f"the independent populations disagree on {_name_worst(names, found.rhat, disagree)}, with "
+            f"R-hat {found.rhat[disagree].max():.3f}, so the posterior may have several modes: raise "
+            "sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
+        )
+    if (found.strays > 0).any():
+        problems.append(
+            f"a chain is stuck apart from the others on {_name_worst(names, found.strays, found.strays > 0)}"
+            ": raise sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
+        )
+    return problems
+
+
+def _stuck_problems(moved: Mapping[str, np.ndarray]) -> list[str]:
+    counts = np.array([(share <= STUCK_SHARE * np.median(share)).sum() for share in moved.values()])
+    if not counts.any():
+        return []
+    return [
+        f"{counts.max()} of the chains of {_name_worst(list(moved), counts, counts > 0)} got stuck, "
+        "accepting almost no proposal: raise sampler.burn_in, or try another sampler.seed"
+    ]
+
+
+def _ess_problems(names: Sequence[str], ess: np.ndarray, stored: int, populations: np.ndarray) -> list[str]:
+    short = ess < LEAST_ESS
+    if not short.any():
+        return []
+    if ess.min() > stored / 2:
+        advice = f"only {stored} draws are stored, so lower sampler.thin or raise sampler.keep_last"
+    elif np.ptp(populations) == 0:
+        advice = "use sampler.moves: adaptive, or raise sampler.iterations"
+    else:
+        advice = "raise sampler.max_iterations, or fix that parameter or narrow its prior"
+    return [
+        f"the effective sample size of {_name_worst(names, -ess, short)} is {int(ess.min())}, "
+        f"under {LEAST_ESS}: {advice}"
+    ]

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from cartsfit.posterior.verdict import judge
+from tests.posterior.chains import autoregressive, metropolis
+
+POPULATIONS = np.arange(100) % 4
+
+
+def verdict_on(draws, populations=POPULATIONS, moved=None):
+    moved = np.full(draws.shape[1], 0.3) if moved is None else moved
+    return judge({f"p{i} of s07": values for i, values in enumerate(draws)}, populations, {"s07": moved})
+
+
+@pytest.fixture
+def draws():
+    return autoregressive(np.random.default_rng(1), (5, 100, 40), 0.2)
+
+
+def test_sound_chains_converge(draws):
+    verdict = verdict_on(draws)
+    assert (verdict.converged, verdict.mixed, verdict.problems) == (True, True, ())
+    assert 2000 < verdict.least_ess < 3500
+
+
+@pytest.mark.parametrize(("shift", "stretch"), [(6, 1), (0.35, 1), (0, 1.4)])
+def test_populations_in_different_modes_are_caught(draws, shift, stretch):
+    draws[3, POPULATIONS == 2] = shift + stretch * draws[3, POPULATIONS == 2]
+    verdict = verdict_on(draws)
+    assert not verdict.converged and not verdict.mixed
+    assert "populations disagree on p3 of s07" in verdict.problems[0]
+
+
+@pytest.mark.parametrize("populations", [POPULATIONS, 0 * POPULATIONS])
+def test_one_frozen_chain_is_caught(draws, populations):
+    draws[:, 17] = 0.1
+    verdict = verdict_on(draws, populations, moved=np.where(np.arange(100) == 17, 0.001, 0.3))
+    assert verdict.least_ess > 400 and not verdict.converged and not verdict.mixed
+    assert "1 of the chains of s07 got stuck" in verdict.problems[0]
+
+
+def test_one_lively_chain_in_a_mode_of_its_own_is_caught(draws):
+    draws[2, 17] -= 9
+    verdict = verdict_on(draws)
+    assert not verdict.converged and not verdict.mixed
+    assert "stuck apart from the others on p2 of s07" in verdict.problems[0]
+
+
+def test_a_run_that_is_too_short_is_caught(draws):
+    draws[4] = autoregressive(np.random.default_rng(2), (100, 40), 0.97)
+    verdict = verdict_on(draws)
+    assert not verdict.converged and verdict.mixed and verdict.least_ess < 400
+    assert "sample size of p4 of s07" in verdict.problems[0] and "max_iterations" in verdict.problems[0]
+
+
+def test_too_few_stored_draws_are_named_as_the_cause(draws):
+    assert "sampler.thin" in verdict_on(draws[..., :3]).problems[0]
+    assert "only 320 draws" in verdict_on(draws[:, :8], np.arange(8) % 4).problems[0]
+
+
+@pytest.mark.parametrize("value", [2.0, np.nan])
+def test_a_parameter_without_usable_draws_fails(draws, value):
+    draws[1] = value
+    verdict = verdict_on(draws)
+    assert not verdict.converged and verdict.least_ess == 0
+
+
+@pytest.mark.parametrize(("parameters", "chains", "length", "units"), [(4, 100, 40, 400), (4, 10, 200, 400)])
+def test_a_correct_sampler_rarely_fails(parameters, chains, length, units):
+    draws, moved = metropolis(np.random.default_rng(5), (units * parameters, chains, length), thin=5)
+    failed = sum(
+        not verdict_on(draws[unit::units], np.arange(chains) % 4, moved[unit]).converged
+        for unit in range(units)
+    )
+    assert failed <= 0.01 * units
+
+
+def test_the_rule_allows_for_the_number_of_parameters():
+    assert verdict_on(autoregressive(np.random.default_rng(6), (1500, 100, 40), 0.4)).converged
