@@ -1,0 +1,1 @@
+"""Fitting a whole study: units, the result store, workers, shards and SLURM."""

@@ -1,0 +1,158 @@
+"""The output folder: where each file lies, and how the bookkeeping files are written."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+import unicodedata
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cartsfit.batch.identity import Stamp, digest
+from cartsfit.errors import InputError
+from cartsfit.files import atomic
+
+if TYPE_CHECKING:
+    from cartsfit.batch.units import Unit
+    from cartsfit.trials import Person
+
+FORMAT_VERSION = 1
+
+# What is made from all units together. Make targets come first, since they are removed first.
+TABLES = ("manifest.json", "summary.parquet", "summary.partial.parquet", "contrasts.parquet", "derived")
+
+OUR_FILE = re.compile(r"[A-Za-z0-9-]*_[0-9a-f]{12}\.(parquet|json|summary|checkpoint|failure)")
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished unit. It is written last, so it vouches for the unit's other files."""
+
+    stamp: Stamp
+    sizes: dict[str, int]  # bytes in each draws file, by path within the output folder
+    populations: list[int]
+    verdict: dict[str, Any]
+    iterations: int
+    evaluations: int
+    nan_proposals: int
+    seconds: float
+
+    @property
+    def converged(self) -> bool:
+        return self.verdict["converged"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A unit's run so far."""
+
+    stamp: Stamp
+    seconds: float
+    progress: float
+    state: bytes = b""
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.participants = root / "draws" / "participants"
+        self.groups = root / "draws" / "groups"
+        self.units = root / "state" / "units"
+        self.runs = root / "state" / "runs"
+        self.origin = root / "state" / "origin.json"
+
+    def person_file(self, person: Person) -> Path:
+        return self.participants / f"{_file_stem(person.participant, person.condition)}.parquet"
+
+    def group_file(self, group: str, condition: str | None) -> Path:
+        return self.groups / f"{_file_stem(group, condition)}.parquet"
+
+    def unit_file(self, unit: Unit, suffix: str) -> Path:
+        return self.units / f"{_file_stem(unit.name, unit.condition)}.{suffix}"
+
+    def our_files(self, *directories: Path) -> list[Path]:
+        """The units' files. Anything else that a user has put there is left alone."""
+        return [path for folder in directories for path in folder.glob("*") if OUR_FILE.fullmatch(path.name)]
+
+    def read_origin(self) -> dict[str, Any] | None:
+        """The spec and the package versions behind the folder's results."""
+        origin = read_json(self.origin)
+        if origin is not None and origin["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.root} holds results in format {origin['format_version']}, from a later cartsfit:"
+                " upgrade cartsfit, or choose another 'output'"
+            )
+        return origin
+
+    def read_record(self, unit: Unit) -> Record | None:
+        """The unit's record, if the draws that it lists are all there."""
+        fields = read_json(self.unit_file(unit, "json"))
+        if fields is None or any(_size(self.root / name) != size for name, size in fields["sizes"].items()):
+            return None
+        return Record(**{**fields, "stamp": Stamp(**fields["stamp"])})
+
+    def write_record(self, unit: Unit, record: Record) -> None:
+        write_json(self.unit_file(unit, "json"), asdict(record))
+
+    def read_checkpoint(self, unit: Unit, *, with_state: bool = False) -> Checkpoint | None:
+        try:
+            with self.unit_file(unit, "checkpoint").open("rb") as file:
+                header = json.loads(file.readline())
+                state = file.read() if with_state else b""
+                whole = file.seek(0, 2) == header["size"] + _HEADER_BYTES
+        except (FileNotFoundError, ValueError):
+            return None
+        stamp = Stamp(**header["stamp"])
+        return Checkpoint(stamp, header["seconds"], header["progress"], state) if whole else None
+
+    def write_checkpoint(self, unit: Unit, checkpoint: Checkpoint) -> None:
+        header = {
+            "stamp": asdict(checkpoint.stamp),
+            "seconds": checkpoint.seconds,
+            "progress": checkpoint.progress,
+            "size": len(checkpoint.state),
+        }
+        with atomic(self.unit_file(unit, "checkpoint")) as path, path.open("wb") as file:
+            file.write(json.dumps(header).encode().ljust(_HEADER_BYTES - 1) + b"\n")
+            file.write(checkpoint.state)
+
+    def remove(self, names: tuple[str, ...]) -> None:
+        for name in names:
+            path = self.root / name
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
+_HEADER_BYTES = 512
+
+
+def read_json(path: Path) -> Any:
+    """A file's content, or None if it is missing or was cut short, as by an interrupted copy."""
+    try:
+        return json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def write_json(path: Path, content: object) -> None:
+    with atomic(path) as temporary:
+        temporary.write_text(json.dumps(content, indent=1) + "\n")
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return None
+
+
+def _file_stem(name: str, condition: str | None) -> str:
+    """Readable, harmless in any shell or file system, and different for different labels."""
+    letters = unicodedata.normalize("NFKD", f"{name} {condition or ''}").encode("ascii", "ignore").decode()
+    readable = "-".join(re.findall("[A-Za-z0-9]+", letters))[:40]
+    # Parquet readers pass over names that start with an underscore.
+    return f"{readable or 'unit'}_{digest([name, condition])[:12]}"

@@ -1,0 +1,77 @@
+"""What a stored result was computed from, so that results of different inputs never mix."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cartsfit.batch.units import Unit
+    from cartsfit.models.study import Study
+
+# A run can go on when these rise, so they belong to each unit's stamp and not to the settings.
+LENGTHS = ("iterations", "max_iterations")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """The inputs of one unit's run."""
+
+    inputs: str  # a digest of the settings, the unit's data and the user's model file
+    code: str  # a digest of the code that fitted it
+    iterations: int
+    max_iterations: int
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def settings_of(study: Study) -> dict[str, Any]:
+    """All of the spec that decides the draws for given data, as JSON reads it back."""
+    sampler = study.spec.sampler.model_dump(exclude=set(LENGTHS))
+    # A model file's folder is left out, so that a project can move.
+    settings = {**study.resolved(), "model": Path(study.spec.model).name, "sampler": sampler}
+    return json.loads(json.dumps(settings))
+
+
+def data_settings_of(study: Study) -> dict[str, Any]:
+    """The spec's `data` block, with paths relative to the spec file."""
+    data = study.spec.data.model_dump(mode="json", exclude={"rt_min"})
+    for key in ("path", "participants"):
+        if data[key] is not None:
+            data[key] = os.path.relpath(data[key], study.spec.path.parent)
+    return data
+
+
+def stamps_of(study: Study, units: list[Unit]) -> dict[Unit, Stamp]:
+    model, sampler = study.spec.model, study.spec.sampler
+    source = Path(model).read_bytes().splitlines() if model.endswith(".py") else []
+    shared = digest([settings_of(study), [line.hex() for line in source]])
+
+    def inputs(unit: Unit) -> str:
+        people = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in unit.people]
+        return digest([shared, people])
+
+    return {
+        unit: Stamp(inputs(unit), study.code_hash, sampler.iterations, sampler.max_iterations)
+        for unit in units
+    }
+
+
+def differences(stored: Any, asked: Any, key: str = "") -> Iterator[str]:
+    """One line for each key at which two nested mappings differ."""
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        for name in {**stored, **asked}:
+            yield from differences(stored.get(name), asked.get(name), f"{key}.{name}".lstrip("."))
+    elif stored != asked:
+        yield f"{key}: {_show(stored)} there, {_show(asked)} now"
+
+
+def _show(value: object) -> str:
+    return "not set" if value is None else json.dumps(value, ensure_ascii=False)
