@@ -1,0 +1,102 @@
+"""How functions are compiled, and the cache that keeps their machine code.
+
+numba's own cache misses changes in inlined files, and processes that fill it at once can corrupt it. Here an
+entry is one file, named by a hash of everything that went into it and never rewritten.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
+from numba.extending import register_jitable
+
+from cartsfit.files import atomic, locked
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call this function. It stays an ordinary Python function too."""
+    return register_jitable(**INLINE_OPTIONS)(function)
+
+
+def subroutine(function: Function) -> Function:
+    """Like `inline`, for a long function that would only bloat its callers."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def compiled(function: Function, *, key: str = "") -> Function:
+    """Compile a function for Python to call, without the GIL.
+
+    It is compiled again when its folder, lanes/ or `key` changes; `key` must cover all else that it uses.
+    """
+    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    digest = hashlib.sha256((key + "".join(map(folder_digest, folders))).encode()).hexdigest()
+    # Code from several processes meets in one, where equal symbol names would be confused.
+    function.__qualname__ = f"{function.__name__}_{digest[:16]}"
+    dispatcher = _Dispatcher(function, targetoptions={**_OPTIONS, "nopython": True, "nogil": True})
+    dispatcher._cache = _Cache(function.__qualname__)
+    return dispatcher  # type: ignore[return-value]
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"\0".join(file.read_bytes() for file in files)).hexdigest()
+
+
+@cache
+def folder_digest(folder: Path) -> str:
+    return source_digest(sorted(folder.glob("*.py")))
+
+
+def cache_folder() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cartsfit")
+    return Path(os.environ.get("CARTSFIT_CACHE") or default)
+
+
+class _Cache(NullCache):
+    """Whoever misses first takes the entry's lock and compiles; the others wait, then load."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.lock = ExitStack()
+
+    def _entry(self, signature: Any, codegen: Any) -> Path:
+        build = (str(signature), codegen.magic_tuple(), numba.__version__, sys.version_info[:2], os.environ.get("W"))
+        return cache_folder() / f"{self.name}_{hashlib.sha256(repr(build).encode()).hexdigest()[:16]}"
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        entry = self._entry(signature, context.codegen())
+        with suppress(OSError):  # a cache that cannot be used costs only time
+            if not entry.exists():
+                self.lock.enter_context(locked(entry.with_suffix(".lock")))
+            stored = entry.read_bytes()
+            rtsys.initialize(context)
+            return CompileResult._rebuild(context, *pickle.loads(stored))
+        return None
+
+    def save_overload(self, signature: Any, result: CompileResult) -> None:
+        if not result.library.has_dynamic_globals:  # addresses mean nothing to another process
+            with suppress(OSError), atomic(self._entry(signature, result.codegen)) as temporary:
+                temporary.write_bytes(dumps(result._reduce()))
+
+
+class _Dispatcher(CPUDispatcher):
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock, self._cache.lock:
+            return super().compile(signature)

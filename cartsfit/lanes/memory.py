@@ -1,0 +1,58 @@
+"""Arrays whose elements are lanes."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from cartsfit.lanes.compiling import inline
+from cartsfit.lanes.vector import LANES, REALS, WIDTH
+
+_BYTES = 8 * WIDTH
+_CACHE_LINE = 64
+
+
+def padded(chains: int) -> int:
+    """The least multiple of the lanes' width that holds this many chains."""
+    return -(-chains // WIDTH) * WIDTH
+
+
+@intrinsic
+def _view(context: Any, array: Any, shape: Any) -> Any:
+    result = types.Array(LANES, len(shape), "C", aligned=False)
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        source = context.make_array(array)(context, builder, values[0])
+        extents = cgutils.unpack_tuple(builder, values[1])
+        strides = [cgutils.intp_t(_BYTES)]
+        for extent in reversed(extents[1:]):
+            strides.insert(0, builder.mul(strides[0], extent))
+        view = context.make_array(result)(context, builder)
+        data = builder.bitcast(source.data, REALS.as_pointer())
+        populate_array(view, data, extents, strides, cgutils.intp_t(_BYTES), source.meminfo)
+        context.nrt.incref(builder, array, values[0])
+        return view._getvalue()
+
+    if array.layout == "C" and array.dtype == types.float64:
+        return result(array, types.UniTuple(types.intp, len(shape))), emit
+    return None
+
+
+@inline
+def as_lanes(array: Any) -> Any:
+    """View a float array whose last axis is padded chains: that axis then counts packs of lanes."""
+    return _view(array, array.shape[:-1] + (array.shape[-1] // WIDTH,))  # noqa: RUF005 (numba has no star here)
+
+
+@inline
+def zeros(*shape: Any) -> Any:
+    """A new array of lanes, such as `zeros(rows, columns)`."""
+    count = WIDTH
+    for extent in shape:
+        count *= extent
+    flat = np.zeros(count + _CACHE_LINE // 8)
+    return _view(flat[-np.int64(flat.ctypes.data) % _CACHE_LINE // 8 :], shape)
