@@ -51,7 +51,7 @@ def judge(
 
 
 def _name_worst(names: Sequence[str], badness: np.ndarray, failing: np.ndarray) -> str:
-    worst = names[np.where(failing, badness, -np.inf).argmax()]
+    worst = names[int(np.where(failing, badness, -np.inf).argmax())]
     others = failing.sum() - 1
     return f"{worst} (and {others} more)" if others else worst
 

@@ -1,0 +1,57 @@
+"""Groups' averages of what was fitted person by person, with Dirichlet(1, ..., 1) weights on each draw.
+
+The weights carry the uncertainty about who was sampled, which a plain average leaves out.
+"""
+
+import numpy as np
+
+_BINS = 256
+
+
+def draw_weights(rng: np.random.Generator, draws: int) -> np.ndarray:
+    """One person's weights. Divided by their sum over any set of people, they are Dirichlet."""
+    return rng.standard_exponential(draws)
+
+
+class Average:
+    """A weighted average of (quantities, draws), built one person at a time."""
+
+    def __init__(self, quantities: int, draws: int) -> None:
+        self.people = np.zeros(quantities, int)
+        self._sum = np.zeros((quantities, draws))
+        self._weight = np.zeros((quantities, draws))
+
+    def add(self, values: np.ndarray, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> None:
+        """Count a person in the quantities `rows`, for which `values` holds their draws."""
+        self.people[rows] += 1
+        self._sum[rows] += values * weights
+        self._weight[rows] += weights
+
+    def draws(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self._sum[rows] / self._weight[rows]
+
+
+def share_ahead(a: np.ndarray, weights_a: np.ndarray, b: np.ndarray, weights_b: np.ndarray) -> np.ndarray:
+    """The share of pairs of people in which the one from `a` has the higher value; ties count half.
+
+    `a` and `b` are (people, occasions, draws), NaN where a person lacks an occasion, and the weights are
+    (people, draws). The result is (occasions of a, occasions of b, draws). Values are compared through
+    fine bins of equal mass, so that the work grows with the people and not with the pairs.
+    """
+    step = max(1, a.shape[-1] // 16)
+    sample = np.concatenate([a[..., ::step].ravel(), b[..., ::step].ravel()])
+    edges = np.nanquantile(sample, np.arange(1, _BINS) / _BINS)
+    mass_a, mass_b = _histograms(a, weights_a, edges), _histograms(b, weights_b, edges)
+    below = np.cumsum(mass_b, axis=-1) - mass_b / 2
+    return np.moveaxis(mass_a @ below.transpose(0, 2, 1), 0, -1)
+
+
+def _histograms(values: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    _, occasions, draws = values.shape
+    mass = np.empty((draws, occasions, _BINS))
+    for occasion in range(occasions):
+        present = ~np.isnan(values[:, occasion, 0])
+        bins = np.searchsorted(edges, values[present, occasion]) + _BINS * np.arange(draws)
+        shares = weights[present] / weights[present].sum(0)
+        mass[:, occasion] = np.bincount(bins.ravel(), shares.ravel(), draws * _BINS).reshape(draws, _BINS)
+    return mass

@@ -1,0 +1,60 @@
+"""Summaries of draws, which lie along the last axis."""
+
+import math
+
+import numpy as np
+
+MASS = 0.95
+# Under this contraction the prior supplies over half of the posterior's precision.
+MOSTLY_PRIOR = 1 - math.sqrt(0.5)
+_CONFLICT_TAIL = 0.005
+
+
+def spread_evenly(draws: np.ndarray, count: int) -> np.ndarray:
+    """`count` evenly spaced draws, which repeat if there are too few."""
+    return draws[..., np.arange(count) * draws.shape[-1] // count]
+
+
+def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    place = share * (ordered.shape[-1] - 1)
+    return (ordered[..., math.floor(place)] + ordered[..., math.ceil(place)]) / 2
+
+
+def _shortest_interval(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    span = math.ceil(MASS * ordered.shape[-1]) - 1
+    start = np.argmin(ordered[..., span:] - ordered[..., : ordered.shape[-1] - span], axis=-1, keepdims=True)
+    return np.take_along_axis(ordered, start, -1)[..., 0], np.take_along_axis(ordered, start + span, -1)[
+        ..., 0
+    ]
+
+
+def hpd(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The shortest interval that holds 95% of the draws."""
+    return _shortest_interval(np.sort(draws))
+
+
+def describe(draws: np.ndarray) -> dict[str, np.ndarray]:
+    """The columns that every table of posteriors has."""
+    ordered = np.sort(draws)
+    low, high = _shortest_interval(ordered)
+    median = _quantile(ordered, 0.5)
+    # About the median, so that a fixed parameter keeps its exact value and an SD of 0.
+    offsets = ordered - median[..., None]
+    return {
+        "mean": median + offsets.mean(-1),
+        "sd": offsets.std(-1, ddof=1),
+        "median": median,
+        "hpd_low": low,
+        "hpd_high": high,
+        "pct_above_zero": 100 * (ordered > 0).mean(-1),
+    }
+
+
+def against_prior(posterior: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The interquartile range's contraction, and whether the median is outside the prior's central 99%."""
+    posterior, prior = np.sort(posterior), np.sort(prior)
+    after, before = (_quantile(ordered, 0.75) - _quantile(ordered, 0.25) for ordered in (posterior, prior))
+    median = _quantile(posterior, 0.5)
+    conflict = (median < _quantile(prior, _CONFLICT_TAIL)) | (median > _quantile(prior, 1 - _CONFLICT_TAIL))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 1 - after / before, conflict
