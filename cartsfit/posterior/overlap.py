@@ -20,10 +20,16 @@ def overlap(a: np.ndarray, b: np.ndarray) -> float:
     edges[: _BINS // (2 * size)] = -np.inf  # fewer draws than bins
     excess = np.diff(np.searchsorted(a, edges, "right") - np.searchsorted(b, edges, "right"), prepend=0)
     bandwidth = _BINS * min(0.1, 0.65 * size ** (-1 / 3))
-    side = np.sign(_smooth(excess, bandwidth))
-    # A narrow kernel overrules the wide one where it sees a difference far beyond the noise.
-    detail = _smooth(excess, bandwidth / 6) / np.sqrt(2 * size / _BINS)
-    side = np.where(np.abs(detail) > 4, np.sign(detail), side)
+    in_errors = excess / np.sqrt(2 * size / _BINS)
+    gap = _smooth(in_errors, bandwidth)
+    # A stretch between crossings counts in full only if it peaks at four standard errors, so that noise
+    # cannot part equal densities.
+    starts = np.flatnonzero(np.diff(np.sign(gap), prepend=2))
+    peaks = np.repeat(np.maximum.reduceat(np.abs(gap), starts), np.diff(starts, append=_BINS))
+    side = np.sign(gap) * np.minimum(peaks / 4, 1)
+    for finer in (3, 9):  # a narrow kernel overrules a wider one where it is sure
+        detail = _smooth(in_errors, bandwidth / finer)
+        side = np.where(np.abs(detail) > 4, np.sign(detail), side)
     return float(1 - max(excess @ side / (2 * size), 0))
 
 

@@ -90,7 +90,7 @@ def test_overlap_of_the_published_choice_regressions(young, older, published):
 def test_overlap_is_a_symmetric_share(a, b):
     assert 0 <= overlap(a, b) == overlap(b, a) <= 1
     assert overlap(a, a) == 1
-    assert overlap(a, b + 3e6) == pytest.approx(0, abs=0.02)
+    assert overlap(np.resize(a, 4000), np.resize(b, 4000) + 3e6) == 0
 
 
 def test_two_groups_from_one_population_differ_credibly_about_5_percent_of_the_time():
