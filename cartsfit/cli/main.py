@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 from typing import Any
 
 import click
@@ -9,6 +10,10 @@ import click
 from cartsfit import __version__
 from cartsfit.cli.common import say
 from cartsfit.errors import InputError, RunError
+
+# Set before numpy loads: it starts faster, and no draw depends on the number of cores.
+for _library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
+    os.environ[f"{_library}_THREADS"] = "1"
 
 # In the order of a study. Command NAME is `cartsfit.cli.NAME.command`.
 COMMANDS = (

@@ -94,7 +94,7 @@ class DataSpec(Section):
 
     path: Path = Field(description="Parquet, CSV or TSV; a glob; or a pattern with {participant}.")
     participants: Path | None = Field(None, description="A table joined on participant.")
-    columns: dict[str, str] = Field({}, description="Our name: the file's name.")
+    columns: dict[str, str | None] = Field({}, description="Our name: the file's name, or null for none.")
     values: dict[str, dict[str, Texts]] = Field({}, description="By column, our value: the file's values.")
     rt_unit: Annotated[Literal["s", "ms"], AnyCase] = Field("s", description="The unit of the rt column.")
     rt_min: float | None = Field(None, ge=0, description="Seconds. An RT at or under it is not scored.")

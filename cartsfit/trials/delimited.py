@@ -1,0 +1,145 @@
+"""CSV and TSV as people save them: any usual separator, a title above the header, empty rows."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from cartsfit.errors import InputError
+from cartsfit.trials.spelling import name_key
+
+_SEPARATORS = ",\t;|"
+_HEAD_BYTES = 1 << 17
+_HEAD_ROWS = 60
+_TEXT = pa.dictionary(pa.int32(), pa.string())
+_NOT_TEXT = "not Parquet or UTF-8 text: save it as CSV UTF-8"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    lines_before_data: int
+    names: list[str]
+
+
+class DelimitedFile:
+    """`expected` holds the keys of names that a header is likely to have."""
+
+    def __init__(self, path: Path, expected: Collection[str]) -> None:
+        self.path = path
+        with pa.input_stream(path) as stream:
+            head = stream.read(_HEAD_BYTES)
+        if b"\0" in head:
+            raise InputError(f"{path}: {_NOT_TEXT}")
+        # Only the columns that are used need to be valid text, and Arrow checks those.
+        text = head.decode("utf-8-sig", errors="replace")
+        if not text.strip():
+            raise InputError(f"{path}: the file is empty")
+        self._layout = _find_layout(list(islice(io.StringIO(text, newline=None), _HEAD_ROWS)), expected)
+        self.names = self._layout.names
+        self.first_row = self._layout.lines_before_data + 1
+        self.skipped: list[int] = []
+        # Low on purpose, so that long rows further down cannot get a file refused.
+        self.least_rows = path.stat().st_size * head.count(b"\n") // len(head) // 2
+
+    def read(self, positions: Sequence[int]) -> pa.Table:
+        try:
+            return self._read(positions, careful=False)
+        except pa.ArrowInvalid:
+            pass
+        self._misfit: arrow_csv.InvalidRow | None = None
+        self.skipped = []
+        try:
+            return self._read(positions, careful=True)
+        except pa.ArrowInvalid as error:
+            raise self._explain(error) from None
+
+    def _read(self, positions: Sequence[int], careful: bool) -> pa.Table:
+        """Rows are numbered only when one thread reads them, which is the `careful` way."""
+        wanted = [str(position) for position in positions]
+        return arrow_csv.read_csv(
+            self.path,
+            arrow_csv.ReadOptions(
+                skip_rows=self._layout.lines_before_data,
+                column_names=[str(position) for position in range(len(self.names))],
+                use_threads=not careful,
+                block_size=1 << 22,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self._layout.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=self._judge_misfit if careful else None,
+            ),
+            arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, _TEXT)),
+        )
+
+    def _judge_misfit(self, row: arrow_csv.InvalidRow) -> str:
+        is_comment = row.actual_columns == 1 and row.text.startswith("#")
+        if is_comment or not row.text.strip(f' \t"\x1a{self._layout.separator}'):
+            self.skipped.append(row.number)
+            return "skip"
+        self._misfit = row
+        return "error"
+
+    def _explain(self, error: pa.ArrowInvalid) -> InputError:
+        if row := self._misfit:
+            commas = self._layout.separator == "," and row.actual_columns > row.expected_columns
+            return InputError(
+                f"{self.path}, row {row.number}: {row.actual_columns} cells where the header has"
+                f" {row.expected_columns}: {row.text[:80]!r}"
+                + (" (a decimal comma, or a comma in a label, needs quotes around it)" if commas else "")
+            )
+        if "UTF8" in str(error):
+            return InputError(f"{self.path}: {_NOT_TEXT}")
+        if "Empty CSV" in str(error) or "skip initial" in str(error):
+            return InputError(f"{self.path}: there are no rows under the header")
+        return InputError(f"{self.path}: {error}")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+
+
+def _find_layout(lines: list[str], expected: Collection[str]) -> _Layout:
+    number, separator = _find_header(lines, expected)
+    names = _cells(lines[number], separator)
+    below = [row for line in lines[number + 1 : number + 12] if any(row := _cells(line, separator))]
+    widths = {len(row) for row in below}
+    if widths == {len(names) + 1} and not any(row[-1] for row in below):
+        names = [*names, ""]  # each row ends in a separator
+    elif widths == {len(names) + 1} and _has_row_names(below):
+        names = ["", *names]
+    elif widths == {len(names) - 1} and not names[-1]:
+        names = names[:-1]
+    return _Layout(separator, number + 1, names)
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows in a column that the header leaves out."""
+    return all(row[0].isdigit() for row in rows) and len({row[0] for row in rows}) == len(rows) > 1
+
+
+def _find_header(lines: list[str], expected: Collection[str]) -> tuple[int, str]:
+    """The first line with two expected names, else the first that fills most of the table's width."""
+    for number, line in enumerate(lines):
+        for separator in _SEPARATORS:
+            if len({name_key(cell) for cell in _cells(line, separator)}.intersection(expected)) >= 2:
+                return number, separator
+    tables = {separator: [_cells(line, separator) for line in lines] for separator in _SEPARATORS}
+    widths = {
+        separator: Counter(len(row) for row in rows if row).most_common(1)[0][0]
+        for separator, rows in tables.items()
+    }
+    # Commas last: beside another separator they are decimal commas.
+    separator = next((each for each in reversed(_SEPARATORS) if widths[each] > 1), ",")
+    filled = [sum(map(bool, row)) for row in tables[separator]]
+    return next(
+        n for n, count in enumerate(filled) if 2 * count > min(widths[separator], max(filled))
+    ), separator

@@ -1,0 +1,48 @@
+"""The `rt` column: its unit, and values that cannot be response times."""
+
+import numpy as np
+
+from cartsfit.trials.cells import EMPTY_VALUE
+from cartsfit.trials.numbers import Floats
+from cartsfit.trials.ordering import Sequenced
+from cartsfit.trials.source import Source
+
+# Nobody's usual response takes over 50 seconds, or under 50 milliseconds.
+_UNIT_DIVIDE = 50
+
+
+def in_seconds(source: Source, rt: Floats, found: Sequenced) -> None:
+    """Convert `rt` in place."""
+    _check_unit(source, rt, found)
+    if (rt <= 0).any():
+        if source.has("response"):
+            # Task programs log a timeout's RT as 0 or -1.
+            rt[(rt <= 0) & source.cells("response").empty()[found.rows]] = np.nan
+        if (negative := np.flatnonzero(rt < 0)).size:
+            value = f"{rt[negative[0]]:g}"
+            fix = f"If it means no response, say so in data.values.rt: {{{EMPTY_VALUE}: [{value}]}}"
+            raise source.error(int(found.rows[negative[0]]), "rt", f"{value} is negative. {fix}")
+    if source.data.rt_unit == "ms":
+        rt /= 1000
+
+
+def _check_unit(source: Source, rt: Floats, found: Sequenced) -> None:
+    """Person by person, because files from two versions of a task may differ."""
+    in_ms = source.data.rt_unit == "ms"
+    timed = rt > 0
+    odd = timed & ((rt > _UNIT_DIVIDE) != in_ms)
+    odds, all_timed = (
+        np.add.reduceat(each, found.person_starts[:-1], dtype=np.int64) for each in (odd, timed)
+    )
+    if not (wrong := 2 * odds > all_timed).any():
+        return
+    start = found.person_starts[np.argmax(wrong)]
+    index = start + np.argmax(odd[start:])
+    unit, key = ("seconds", "s") if in_ms else ("milliseconds", "ms")
+    problem = (
+        f"RTs such as {rt[index]:g} are plainly in {unit}: set data.rt_unit to {key}"
+        if wrong[all_timed > 0].all()
+        else f"this person's RTs, such as {rt[index]:g}, are plainly in {unit} and others' are not."
+        " data.rt_unit holds for everyone: convert them, or exclude the person"
+    )
+    raise source.error(int(found.rows[index]), "rt", problem)

@@ -1,0 +1,271 @@
+"""All the input as one table, under our column names and with our values."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from cartsfit.errors import InputError
+from cartsfit.spec.schema import DataSpec
+from cartsfit.spec.validation import near_matches
+from cartsfit.trials.cells import EMPTY, Cells
+from cartsfit.trials.finding import find_files
+from cartsfit.trials.labels import spellings
+from cartsfit.trials.records import Origins
+from cartsfit.trials.spelling import Lookup, name_key
+from cartsfit.trials.tables import InMemory, Table
+
+MAX_TRIALS = 100_000_000
+IDENTIFIERS = ("participant", "group", "condition")
+_USUAL_NAMES = (*IDENTIFIERS, "participant_id", "block", "game", "trial", "task", "response", "rt", "correct")
+_NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "null", "na", "[]")
+
+
+class Source:
+    """Reads columns when they are first asked for. `people` is the participants table."""
+
+    def __init__(
+        self,
+        tables: Sequence[Table],
+        data: DataSpec,
+        files: Sequence[Path] = (),
+        people: "Source | None" = None,
+    ) -> None:
+        self.tables = tables
+        self.data = data
+        self.files = (*files, *(people.files if people else ()))
+        self.people = people
+        self._cells: dict[str, Cells] = {}
+        self._headings = {name_key(ours): theirs for ours, theirs in data.columns.items()}
+        self._values = {name_key(name): mapping for name, mapping in data.values.items()}
+        self._refuse_past_limit(sum(table.storage.least_rows for table in tables))
+
+    @classmethod
+    def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> "Source":
+        """A table of ours, such as a simulated one. Of `data`, only what it says of scoring applies."""
+        scoring = {"score_where": data.score_where, "rt_min": data.rt_min} if data else {}
+        constants = {} if "participant" in table.column_names else {"participant": "1"}
+        return cls([Table("the table", InMemory(table), constants)], DataSpec(path=Path(), **scoring))
+
+    def heading(self, name: str) -> str | None:
+        """The file's name for our column `name`; None where the spec says that there is none."""
+        return self._headings.get(name_key(name), name)
+
+    def has(self, name: str) -> bool:
+        return self.has_own(name) or (self.people is not None and self.people.has(name))
+
+    def has_own(self, name: str) -> bool:
+        heading = self.heading(name)
+        return heading is not None and any(table.has(heading) for table in self.tables)
+
+    def distinct(self, name: str) -> tuple[str, ...]:
+        """A column's labels, sorted. Rows that data.exclude removes do not count."""
+        from cartsfit.trials.exclusion import excluded_rows
+
+        self.load([name, *self.data.exclude])
+        cells = self.cells(name).distinct.at(np.flatnonzero(~excluded_rows(self) & ~self.repeated_headers()))
+        return tuple(sorted(set(spellings(self, {name: cells}).values())))
+
+    def __len__(self) -> int:
+        self.load([])
+        return sum(table.rows for table in self.tables)
+
+    def load(self, names: Iterable[str]) -> None:
+        """Read these columns in one pass over the files."""
+        names = [name for name in dict.fromkeys(["participant", *names]) if name not in self._cells]
+        joined = [name for name in names if not self.has_own(name) and self.has(name)]
+        if own := [name for name in names if name not in joined]:
+            self._read(own)
+        for name in joined:
+            self._cells[name] = self.joined(name)
+
+    def cells(self, name: str) -> Cells:
+        self.load([name])
+        return self._cells[name]
+
+    def forget(self) -> None:
+        """Give back the memory of the columns read so far."""
+        self._cells.clear()
+        pa.default_memory_pool().release_unused()
+
+    def repeated_headers(self) -> np.ndarray:
+        """The rows that files joined end to end have left behind."""
+        return self.cells("participant").holds(self.heading("participant") or "")
+
+    @property
+    def origins(self) -> Origins:
+        return Origins(
+            files=tuple(table.label for table in self.tables),
+            starts=(0, *accumulate(table.rows for table in self.tables[:-1])),
+            first_rows=tuple(table.storage.first_row for table in self.tables),
+            skipped={
+                n: table.storage.skipped for n, table in enumerate(self.tables) if table.storage.skipped
+            },
+            headings={ours: theirs for ours, theirs in self.data.columns.items() if theirs},
+        )
+
+    def error(self, position: int, name: str, message: str) -> InputError:
+        """An error about one cell, which may be in the participants table."""
+        if self.people is None or self.has_own(name):
+            return self.origins.error(position, name, message)
+        people = self.cells("participant").distinct
+        code = people.index[position]
+        if (row := int(self._rows_in_people()[code])) >= 0:
+            return self.people.error(row, name, message)
+        label = people.texts[code] or ""
+        listed = [text for text in self.people.cells("participant").distinct.texts if text]
+        near = [text for text in listed if text.lstrip("0") == label.lstrip("0")] or near_matches(
+            label, listed, 1
+        )
+        return InputError(
+            f"{self.people.tables[0].label} has no row for participant {label!r}, so no {name!r}"
+            + "".join(f" (it has {text!r})" for text in near[:1])
+        )
+
+    def missing(self, name: str) -> InputError:
+        """The error for a column that some file lacks."""
+        heading = self.heading(name)
+        if heading is None:
+            return InputError(f"data.columns.{name} is empty, but the column {name!r} is needed")
+        table = next(table for table in self.tables if not table.has(heading))
+        names = [*table.names, *(self.people.tables[0].names if self.people else ())]
+        near = near_matches(heading, names, most=5)
+        listed = ", ".join(map(repr, near or names[:40]))
+        return InputError(
+            f"{table.label} has no column {heading!r}"
+            + (f", which data.columns.{name} names" if name_key(name) in self._headings else "")
+            + (f". Near matches: {listed}" if near else f". It has {listed}")
+            + f". Give the file's name for it as data.columns.{name}"
+        )
+
+    def joined(self, name: str) -> Cells:
+        """A column of the participants table, for each trial."""
+        assert self.people is not None
+        column, listed = self.people.cells(name).distinct, self.people.cells("participant").distinct
+        first_row: dict[int, int] = {}
+        for row, (person, value) in enumerate(zip(listed.index.tolist(), column.index.tolist(), strict=True)):
+            if listed.texts[person] and column.index[first_row.setdefault(person, row)] != value:
+                problem = f"participant {listed.texts[person]!r} is listed twice, with different values"
+                raise self.people.error(row, name, problem)
+        codes = np.append(column.index, len(column.values))[self._rows_in_people()]
+        values = pa.concat_arrays([column.values, pa.nulls(1, column.values.type)])
+        return Cells(values, codes.astype(np.int32)[self.cells("participant").distinct.index])
+
+    def _rows_in_people(self) -> np.ndarray:
+        """For each participant label, its row in the participants table, or -1."""
+        assert self.people is not None
+        listed = self.people.cells("participant").distinct
+        rows = Lookup({listed.texts[code] or "": row for row, code in enumerate(listed.index.tolist())})
+        return np.array(
+            [rows.find(text) if text else -1 for text in self.cells("participant").distinct.texts]
+        )
+
+    def _read(self, names: list[str]) -> None:
+        headings = {}
+        for name in names:
+            heading = (
+                "participant" if name == "participant" and not self.heading(name) else self.heading(name)
+            )
+            if heading is None or not all(table.has(heading) for table in self.tables):
+                raise self.missing(name)
+            headings[name] = heading
+        read = [table.read(set(headings.values())) for table in self.tables]
+        self._refuse_past_limit(sum(table.rows for table in self.tables))
+        for name, heading in list(headings.items()):
+            del headings[name]
+            take = dict.__getitem__ if heading in headings.values() else dict.pop
+            try:
+                cells = Cells.from_chunks([chunk for columns in read for chunk in take(columns, heading)])
+            except pa.ArrowException as error:
+                raise InputError(f"{self.data.path}: column {heading!r} cannot be read: {error}") from None
+            empty = _NO_RESPONSE if name == "response" else EMPTY
+            self._cells[name] = cells.cleaned(self._values.get(name_key(name), {}), empty)
+            pa.default_memory_pool().release_unused()
+
+    def _refuse_past_limit(self, rows: int) -> None:
+        if rows > MAX_TRIALS:
+            raise InputError(
+                f"{self.data.path}: {rows:,} rows or more is over the limit of {MAX_TRIALS:,} trials:"
+                " split the study into several specs"
+            )
+
+
+def open_source(data: DataSpec) -> Source:
+    """Find the files and read their headers."""
+    people = open_people(data.participants, "data.participants", data) if data.participants else None
+    found = find_files(data.path, "data.path")
+    if len(found) > 1 and data.participants:
+        found.pop(data.participants, None)
+    expected = _expected_names(data)
+    tables = [Table.open(path, constants, expected) for path, constants in found.items()]
+    source = Source(tables, data, list(found), people)
+    _name_people_by_file(source)
+    for ours, theirs in data.columns.items():
+        if theirs is not None and not source.has(ours):
+            raise source.missing(ours)
+    return source
+
+
+def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
+    """A table with a row for each participant. `key` says where the user named it."""
+    data = data or DataSpec(path=path)
+    found = find_files(path, key)
+    tables = [Table.open(file, constants, _expected_names(data)) for file, constants in found.items()]
+    # participant_id is what BIDS calls it.
+    candidates = (data.columns.get("participant"), "participant", "participant_id")
+    heading = next((name for name in candidates if name and tables[0].has(name)), "participant")
+    renamed = {"path": path, "columns": data.columns | {"participant": heading}}
+    return Source(tables, data.model_copy(update=renamed), list(found))
+
+
+def _expected_names(data: DataSpec) -> set[str]:
+    return {name_key(name) for name in (*_USUAL_NAMES, *data.columns.values()) if name}
+
+
+def _name_people_by_file(source: Source) -> None:
+    """Without a participant column, a file is one person."""
+    heading = source.heading("participant")
+    if heading not in ("participant", None):
+        return
+    named: dict[str, Table] = {}
+    for path, table in zip(source.files, source.tables, strict=False):
+        if heading and table.has(heading):
+            continue
+        if heading:
+            _refuse_several_people(table)
+        stem = Path(path.name.removesuffix(".gz")).stem
+        if named.setdefault(stem, table) is not table:
+            raise InputError(
+                f"{named[stem].label} and {path} have one name and no participant column:"
+                " put {participant} into data.path"
+            )
+        table.constants["participant"] = stem
+
+
+def _refuse_several_people(table: Table) -> None:
+    for name in table.names:
+        kind = name_key(name).replace("_", "").replace(".", "")
+        for ending in ("id", "number", "num", "nr", "no", "code", "idx", "s"):
+            kind = kind.removesuffix(ending)
+        if kind in (
+            "",
+            "p",
+            "pp",
+            "ppt",
+            "participant",
+            "subject",
+            "subj",
+            "sub",
+            "person",
+            "user",
+            "worker",
+        ):
+            cells = Cells.from_chunks(table.read([name])[name]).cleaned({}, EMPTY).distinct
+            labels = [text for text, used in zip(cells.texts, cells.used(), strict=True) if text and used]
+            if 1 < len(labels) <= table.rows / 2:
+                raise InputError(
+                    f"{table.label} has no column 'participant', but {name!r} seems to hold {len(labels)} people:"
+                    f" set data.columns.participant to {name!r}, or to null if the file is one person"
+                )

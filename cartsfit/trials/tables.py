@@ -1,0 +1,113 @@
+"""One table of the input, whatever holds it, and its columns by name."""
+
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import pyarrow as pa
+
+from cartsfit.errors import InputError
+from cartsfit.trials.delimited import DelimitedFile
+from cartsfit.trials.finding import PARQUET_SUFFIXES
+from cartsfit.trials.spelling import name_key
+
+
+class Storage(Protocol):
+    names: list[str]
+    least_rows: int  # known before reading
+    first_row: int  # the number that a user would give the first row of data
+    skipped: list[int]  # the numbers of the rows that `read` passed over
+
+    def read(self, positions: Sequence[int]) -> pa.Table: ...
+
+
+class InMemory:
+    def __init__(self, table: pa.Table) -> None:
+        self._table = table
+        self.names: list[str] = table.column_names
+        self.least_rows: int = table.num_rows
+        self.first_row = 1
+        self.skipped: list[int] = []
+
+    def read(self, positions: Sequence[int]) -> pa.Table:
+        return self._table.select(positions)
+
+
+class ParquetFile:
+    def __init__(self, path: Path) -> None:
+        import pyarrow.parquet as pq
+
+        self._path = path
+        with pq.ParquetFile(path) as file:
+            self.names: list[str] = file.schema_arrow.names
+            self.least_rows: int = file.metadata.num_rows
+            self._flat = {field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)}
+        self.first_row = 1
+        self.skipped: list[int] = []
+
+    def read(self, positions: Sequence[int]) -> pa.Table:
+        import pyarrow.parquet as pq
+
+        names = [self.names[position] for position in positions]
+        for name in set(names) - self._flat:
+            raise InputError(f"{self._path}: column {name!r} holds lists or records, not single values")
+        with pq.ParquetFile(self._path, read_dictionary=names, pre_buffer=False) as file:
+            return file.read(names).select(names)
+
+
+class Table:
+    """`constants` are the columns that the file's path gives. They win over the file's own."""
+
+    def __init__(self, label: str, storage: Storage, constants: Mapping[str, str]) -> None:
+        self.label = label
+        self.storage = storage
+        self.constants = {name_key(name): value for name, value in constants.items()}
+        self.rows = 0  # known after `read`
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(storage.names):
+            self._positions.setdefault(name_key(name), []).append(position)
+
+    @classmethod
+    def open(cls, path: Path, constants: Mapping[str, str], expected: Collection[str]) -> "Table":
+        try:
+            is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
+            return cls(
+                str(path), ParquetFile(path) if is_parquet else DelimitedFile(path, expected), constants
+            )
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{path}: cannot be read: {error}") from None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (*self.storage.names, *self.constants) if name]
+
+    def has(self, heading: str) -> bool:
+        key = name_key(heading)
+        return key in self._positions or key in self.constants
+
+    def read(self, headings: Collection[str]) -> dict[str, list[pa.Array]]:
+        """Each column's chunks."""
+        stored = {each: self._position(each) for each in headings if name_key(each) not in self.constants}
+        positions = sorted(set(stored.values())) or [0]
+        try:
+            table = self.storage.read(positions)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{self.label}: cannot be read: {error}") from None
+        self.rows = table.num_rows
+        return {
+            heading: table.column(positions.index(stored[heading])).chunks
+            if heading in stored
+            else [self._constant(self.constants[name_key(heading)])]
+            for heading in headings
+        }
+
+    def _constant(self, text: str) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int8()), self.rows), pa.array([text]))
+
+    def _position(self, heading: str) -> int:
+        alike = self._positions[name_key(heading)]
+        exact = [position for position in alike if self.storage.names[position] == heading]
+        if len(exact or alike) > 1:
+            numbers = " and ".join(str(position + 1) for position in exact or alike)
+            raise InputError(f"{self.label}: columns {numbers} are both named {heading!r}: rename one")
+        return (exact or alike)[0]
