@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shutil
 import unicodedata
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,9 +20,12 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 
 # What is made from all units together. Make targets come first, since they are removed first.
-TABLES = ("manifest.json", "summary.parquet", "summary.partial.parquet", "contrasts.parquet", "derived")
+MANIFEST = "manifest.json"
+PARTIAL_SUMMARY = "summary.partial.parquet"
+TABLES = (MANIFEST, "summary.parquet", PARTIAL_SUMMARY, "contrasts.parquet", "derived/*.parquet")
 
-OUR_FILE = re.compile(r"[A-Za-z0-9-]*_[0-9a-f]{12}\.(parquet|json|summary|checkpoint|failure)")
+_UNIT_FILE = re.compile(r"[A-Za-z0-9-]+_[0-9a-f]{12}\.(parquet|json|summary|checkpoint|failure)")
+_HEADER_BYTES = 512
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,25 @@ class Folder:
     def unit_file(self, unit: Unit, suffix: str) -> Path:
         return self.units / f"{_file_stem(unit.name, unit.condition)}.{suffix}"
 
-    def our_files(self, *directories: Path) -> list[Path]:
-        """The units' files. Anything else that a user has put there is left alone."""
-        return [path for folder in directories for path in folder.glob("*") if OUR_FILE.fullmatch(path.name)]
+    def unit_files(self) -> set[Path]:
+        """The files of all units, past and present. Anything that a user has put there is left out."""
+        return {path for path in self._within_units("*") if _UNIT_FILE.fullmatch(path.name)}
+
+    def unfinished_files(self) -> list[Path]:
+        """What `atomic` was writing when a run was killed."""
+        return self._within_units(".*.tmp")
+
+    def _within_units(self, pattern: str) -> list[Path]:
+        return [
+            path for place in (self.participants, self.groups, self.units) for path in place.glob(pattern)
+        ]
+
+    def tables(self) -> list[Path]:
+        return [path for pattern in TABLES for path in self.root.glob(pattern)]
+
+    def remove_tables(self) -> None:
+        for path in self.tables():
+            path.unlink(missing_ok=True)
 
     def read_origin(self) -> dict[str, Any] | None:
         """The spec and the package versions behind the folder's results."""
@@ -118,16 +136,13 @@ class Folder:
             file.write(json.dumps(header).encode().ljust(_HEADER_BYTES - 1) + b"\n")
             file.write(checkpoint.state)
 
-    def remove(self, names: tuple[str, ...]) -> None:
-        for name in names:
-            path = self.root / name
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+    def read_failure(self, unit: Unit) -> str | None:
+        """Why the unit's last run failed, if it did."""
+        failure = read_json(self.unit_file(unit, "failure"))
+        return None if failure is None else failure["message"]
 
-
-_HEADER_BYTES = 512
+    def write_failure(self, unit: Unit, message: str, traceback: str) -> None:
+        write_json(self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()})
 
 
 def read_json(path: Path) -> Any:

@@ -27,6 +27,18 @@ class Stamp:
     iterations: int
     max_iterations: int
 
+    def leads_to(self, asked: Stamp) -> bool:
+        """Whether a run with this stamp can go on to give what is asked."""
+        same = (self.inputs, self.code) == (asked.inputs, asked.code)
+        return same and self.iterations <= asked.iterations and self.max_iterations <= asked.max_iterations
+
+    def differences(self, asked: Stamp) -> list[str]:
+        if self.inputs != asked.inputs:
+            return ["its data, spec or model file changed"]
+        lengths = [{key: getattr(stamp, key) for key in LENGTHS} for stamp in (self, asked)]
+        code = ["fitted with another version of the model's code"] if self.code != asked.code else []
+        return [*differences(lengths[0], lengths[1], "sampler"), *code]
+
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from cartsfit.batch.draws import Draws, read_draws, write_draws
 from cartsfit.batch.folder import FORMAT_VERSION, Folder, Record
-from cartsfit.batch.identity import LENGTHS, data_settings_of, differences, digest, settings_of, stamps_of
+from cartsfit.batch.identity import data_settings_of, differences, digest, settings_of, stamps_of
 from cartsfit.batch.units import Unit, count_units, name_units, units_of
 from cartsfit.errors import InputError, RunError
 from cartsfit.files import atomic
@@ -30,6 +30,7 @@ class Store:
         self.folder = study.spec.output
         self.files = Folder(self.folder)
         self.units = units_of(study)
+        self.files.read_origin()  # refuses a later format
         self.stamps = stamps_of(study, self.units)
         self._unit_of = {(one.participant, one.condition): unit for unit in self.units for one in unit.people}
 
@@ -54,6 +55,15 @@ class Store:
     def missing(self) -> list[Unit]:
         return [unit for unit in self.units if unit not in self.records]
 
+    def is_current(self, unit: Unit) -> bool:
+        """Finished, and by this code. Results of an earlier release open, but a fit does not add to them."""
+        return unit in self.records and self.records[unit].stamp.code == self.stamps[unit].code
+
+    def saved_share(self, unit: Unit) -> float:
+        """How much of the run that is asked for lies in the unit's checkpoint."""
+        checkpoint = self.files.read_checkpoint(unit)
+        return checkpoint.progress if checkpoint and checkpoint.stamp == self.stamps[unit] else 0.0
+
     def spec_differences(self) -> list[str]:
         """How the spec behind the folder's results differs from this one, data and run length aside."""
         origin = self.files.read_origin()
@@ -68,10 +78,7 @@ class Store:
         text = f"no results in {self.folder} for {len(missing):,} of {count_units(len(self.units))}"
         text += f": {name_units(missing)}"
         if record := self.files.read_record(missing[0]):
-            stored, asked = record.stamp, self.stamps[missing[0]]
-            lengths = [{key: getattr(stamp, key) for key in LENGTHS} for stamp in (stored, asked)]
-            reasons = "; ".join(differences(*lengths, "sampler")) or "the data or the model file changed"
-            text += f" ({reasons})"
+            text += f" ({missing[0].label!r}: {'; '.join(record.stamp.differences(self.stamps[missing[0]]))})"
         return RunError(f"{text}. Run `cartsfit fit`")
 
     @property
@@ -199,7 +206,6 @@ def _describe(unit: Unit, record: Record) -> dict[str, Any]:
 def open_results(study: Study) -> Store:
     """The study's results, which must be complete and from this spec and these data."""
     store = Store(study)
-    store.files.read_origin()
     if store.missing:
         raise store.why_missing()
     return store

@@ -61,6 +61,17 @@ def shards_of(units: Sequence[Unit], count: int) -> dict[int, list[Unit]]:
     return shards
 
 
+@dataclass(frozen=True)
+class Shard:
+    """Share number `index`, from 0, of `count`."""
+
+    index: int
+    count: int
+
+    def select(self, units: Sequence[Unit]) -> list[Unit]:
+        return shards_of(units, self.count).get(self.index, [])
+
+
 def count_units(count: int) -> str:
     return f"{count:,} unit" + "s" * (count != 1)
 

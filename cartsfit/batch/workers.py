@@ -8,7 +8,7 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
@@ -69,7 +69,7 @@ def run_tasks(
     tasks: Sequence[Task],
     jobs: int | None = None,
     watch: Callable[[dict[int, float]], None] = lambda running: None,
-) -> Iterator[tuple[Task, Result | Failure]]:
+) -> Generator[tuple[Task, Result | Failure], None, None]:
     """Run `work` on the tasks, in order and on at most `jobs` cores, and yield each outcome as it comes.
 
     `watch` gets the running tasks' progress, by index, a few times a second. An InputError or OSError

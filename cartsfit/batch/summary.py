@@ -1,0 +1,56 @@
+"""Writing the tables and the manifest from stored results."""
+
+from functools import partial
+
+import pyarrow.parquet as pq
+
+from cartsfit.batch.claims import claim_folder
+from cartsfit.batch.folder import MANIFEST, PARTIAL_SUMMARY, write_json
+from cartsfit.batch.store import Store
+from cartsfit.batch.tables import unit_summary, write_tables
+from cartsfit.batch.units import Unit, costliest_first
+from cartsfit.batch.workers import Channel, Failure, run_tasks
+from cartsfit.errors import RunError
+from cartsfit.files import atomic
+from cartsfit.models.study import Study
+
+
+def write_outputs(store: Store) -> None:
+    """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
+    store.files.remove_tables()
+    try:
+        write_tables(store.study, store)
+        write_json(store.folder / MANIFEST, store.manifest())
+    except BaseException:
+        store.files.remove_tables()
+        raise
+
+
+def summarize_study(study: Study, jobs: int | None = None) -> Store:
+    """Rebuild every table from the stored draws."""
+    store = Store(study)
+    _require_all(store)
+    with claim_folder(store.files, "summarize"):
+        store.refresh()
+        _require_all(store)
+        for unit, outcome in run_tasks(partial(_summarize_unit, store), costliest_first(store.units), jobs):
+            if isinstance(outcome, Failure):
+                raise RunError(f"could not summarise {unit.label!r}: {outcome.message}")
+        write_outputs(store)
+    return store
+
+
+def _summarize_unit(store: Store, unit: Unit, channel: Channel) -> None:
+    store.save_unit_summary(unit, unit_summary(store.study.subset(unit.people), store.result(unit)))
+
+
+def _require_all(store: Store) -> None:
+    if not store.missing:
+        return
+    error = store.why_missing()
+    if store.records:
+        # Under a name of its own, so that nobody takes it for the whole study.
+        with atomic(store.folder / PARTIAL_SUMMARY) as path:
+            pq.write_table(store.unit_summaries(), path)
+        error = RunError(f"{error}\nThe finished units are summarised in {store.folder / PARTIAL_SUMMARY}")
+    raise error

@@ -1,0 +1,27 @@
+"""`cartsfit summarize`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cartsfit.cli.common import spec_command
+from cartsfit.cli.results import jobs_option, show_summary, show_verdicts, unconverged_option
+
+if TYPE_CHECKING:
+    from cartsfit.spec.schema import Spec
+
+
+@click.command()
+@spec_command
+@jobs_option
+@unconverged_option
+def command(spec: Spec, jobs: int | None, allow_unconverged: bool) -> None:
+    """Rebuild the tables from the stored draws."""
+    from cartsfit.batch.summary import summarize_study
+    from cartsfit.models.study import load_study
+
+    store = summarize_study(load_study(spec), jobs)
+    show_summary(store)
+    show_verdicts(store, store.units, allow_unconverged)

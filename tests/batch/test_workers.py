@@ -1,0 +1,111 @@
+import errno
+import multiprocessing
+import os
+import signal
+import time
+
+import pytest
+
+from cartsfit.batch.workers import Failure, InterruptedRunError, run_tasks, usable_cores
+from cartsfit.errors import InputError
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def test_every_task_runs_once_in_at_most_jobs_processes():
+    outcomes = dict(run_tasks(lambda task, channel: (task**2, os.getpid()), range(20), jobs=3))
+    assert {task: square for task, (square, _) in outcomes.items()} == {task: task**2 for task in range(20)}
+    workers = {pid for _, pid in outcomes.values()}
+    assert len(workers) == 3 and os.getpid() not in workers
+    assert multiprocessing.active_children() == []
+
+
+def test_an_exception_and_a_dead_worker_spare_the_other_tasks():
+    def work(task, channel):
+        if task == 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return 1 / (task - 2)
+
+    outcomes = dict(run_tasks(work, range(5), jobs=1))
+    assert "killed by signal 9" in outcomes[1].message
+    assert outcomes[2].message.startswith("ZeroDivisionError") and "1 / (task - 2)" in outcomes[2].details
+    assert [outcomes[task] for task in (0, 3, 4)] == [-0.5, 1, 0.5]
+
+
+def test_a_lone_task_gets_every_core_from_the_start():
+    assert list(run_tasks(lambda task, channel: channel.threads, ["only"], jobs=5)) == [("only", 5)]
+
+
+def test_cores_pass_to_the_running_task_only_when_others_end(tmp_path):
+    def work(task, channel):
+        first = channel.threads
+        if task == "long":
+            (tmp_path / "started").touch()
+            wait_for(lambda: channel.threads > 1)
+            return first, channel.threads, (tmp_path / "last").exists()
+        wait_for((tmp_path / "started").exists)
+        (tmp_path / task).touch()
+        return first
+
+    outcomes = dict(run_tasks(work, ["long", "short", "last"], jobs=2))
+    assert outcomes == {"long": (1, 2, True), "short": 1, "last": 1}
+
+
+@pytest.mark.parametrize("error", [InputError("line 3 of my_model.py"), OSError(errno.ENOSPC, "disk full")])
+def test_an_error_that_would_strike_every_task_ends_the_run(error, tmp_path):
+    def work(task, channel):
+        (tmp_path / str(task)).touch()
+        raise error
+
+    with pytest.raises(type(error)) as raised:
+        list(run_tasks(work, range(9), jobs=1))
+    assert str(raised.value) == str(error)
+    assert [path.name for path in tmp_path.iterdir()] == ["0"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_lets_tasks_save_and_starts_no_more(number):
+    def work(task, channel):
+        if task == "deaf":
+            time.sleep(600)
+        channel.saves = True
+        os.kill(os.getpid(), number)  # as from a terminal, which signals the workers too
+        os.kill(os.getppid(), number)
+        wait_for(lambda: channel.stop)
+        return "saved"
+
+    outcomes, before = [], signal.signal(number, signal.default_int_handler)
+    try:
+        with pytest.raises(InterruptedRunError, match=number.name):
+            for outcome in run_tasks(work, ["deaf", "heeds", "waits"], jobs=2):
+                outcomes.append(outcome)
+        assert signal.getsignal(number) is signal.default_int_handler
+    finally:
+        signal.signal(number, before)
+    assert outcomes == [("heeds", "saved")]
+    assert multiprocessing.active_children() == []
+
+
+def test_progress_reaches_the_watcher(tmp_path):
+    def work(task, channel):
+        channel.progress = 0.25
+        wait_for((tmp_path / "seen").exists)
+
+    def watch(running):
+        if running == {0: 0.25}:
+            (tmp_path / "seen").touch()
+
+    assert not isinstance(dict(run_tasks(work, ["a"], 1, watch))["a"], Failure)
+
+
+def test_usable_cores_heeds_affinity_and_slurm(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {1, 4, 5})
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    assert usable_cores() == 3
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
+    assert usable_cores() == 2
