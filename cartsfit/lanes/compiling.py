@@ -77,7 +77,13 @@ class _Cache(NullCache):
         self.lock = ExitStack()
 
     def _entry(self, signature: Any, codegen: Any) -> Path:
-        build = (str(signature), codegen.magic_tuple(), numba.__version__, sys.version_info[:2], os.environ.get("W"))
+        build = (
+            str(signature),
+            codegen.magic_tuple(),
+            numba.__version__,
+            sys.version_info[:2],
+            os.environ.get("W"),
+        )
         return cache_folder() / f"{self.name}_{hashlib.sha256(repr(build).encode()).hexdigest()[:16]}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:

@@ -27,7 +27,9 @@ def _uniforms(context: Any, key: Any, first: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         key, first = values
         start = builder.add(key, builder.mul(first, key.type(_STRIDE)))
-        bits = builder.add(broadcast(builder, start), WORDS([lane * _STRIDE % 2**64 for lane in range(WIDTH)]))
+        bits = builder.add(
+            broadcast(builder, start), WORDS([lane * _STRIDE % 2**64 for lane in range(WIDTH)])
+        )
         for shift, multiplier in _ROUNDS:
             bits = builder.mul(builder.xor(bits, builder.lshr(bits, words(shift))), words(multiplier))
         one_to_two = builder.bitcast(builder.or_(builder.lshr(bits, words(12)), words(_ONE_BITS)), REALS)

@@ -1,0 +1,1 @@
+"""Decision rules: what a trial's drift rates mean for its choice and response time."""

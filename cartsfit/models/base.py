@@ -1,0 +1,90 @@
+"""What the rest of the program asks of a model. Most models extend WienerModel or RaceModel instead."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartsfit.errors import InputError
+from cartsfit.models.chart import Step
+from cartsfit.models.parameters import Parameter
+from cartsfit.spec.links import Link
+from cartsfit.spec.priors import Floats
+from cartsfit.spec.schema import Section
+from cartsfit.trials import Column, Person, Source, Trials
+
+Flags = NDArray[np.bool_]
+Columns = dict[str, NDArray[Any]]
+Encoded = tuple[NDArray[Any], ...]  # everything that the likelihood sees of one person
+# (each row's person, values[row, parameter, chain], wanted[row, chain]) -> totals[row, chain]
+Likelihood = Callable[[NDArray[np.int64], Floats, Flags], Floats]
+
+
+class Model(ABC):
+    parameters: Sequence[Parameter]
+    Options: ClassVar[type[Section]] = Section
+    segment: str | None = None  # the column at whose every change the model's state starts afresh
+    latent: tuple[str, ...] = ()  # the states that `evaluate` writes
+    cells: tuple[tuple[str, ...], ...] = ((),)  # the breakdowns that `predict` makes by default
+    pooling = "group"
+    rt_min = 0.0
+    nanoseconds = 10.0  # roughly, for one trial of one chain
+
+    def __init__(self, name: str, options: Any) -> None:
+        self.name = name
+        self.options = options
+
+    @abstractmethod
+    def read_columns(self, source: Source) -> Sequence[Column]:
+        """The columns to read."""
+
+    def settle(self, trials: Trials) -> None:  # noqa: B027
+        """Check the data as a whole, and fill in the options whose defaults depend on them."""
+
+    def active_parameters(self) -> Sequence[Parameter]:
+        return self.parameters
+
+    def link(self, person: Person, scored: Flags, parameter: Parameter) -> Link:
+        """The parameter's link for this person."""
+        return parameter.link
+
+    def scored(self, person: Person, eligible: Flags) -> Flags:
+        """The trials that count, out of those that `score_where` and `rt_min` leave."""
+        return eligible
+
+    @abstractmethod
+    def encode(self, person: Person, scored: Flags) -> Encoded: ...
+
+    @abstractmethod
+    def likelihood(self, people: Sequence[Encoded]) -> Likelihood: ...
+
+    @abstractmethod
+    def trace(self, person: Person, scored: Flags, values: Floats) -> dict[str, Floats]:
+        """`log_likelihood` and the latent states, each [draw, trial], at values[draw, parameter]."""
+
+    @abstractmethod
+    def simulate(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Columns:
+        """The outcome columns, each [draw, trial], on this person's own sequence."""
+
+    def chart(self, person: Person) -> Sequence[Step]:
+        """Changes of coordinates that make a lone person's posterior rounder. They never change its law."""
+        return ()
+
+    def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Quantities to report beside the parameters."""
+        return {}
+
+    def describe(self, person: Person) -> Columns:
+        """Design columns that follow from the sequence of trials."""
+        return {}
+
+    def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
+        """1 or 0 for each outcome, and NaN where there was no response or none is correct."""
+        return np.full(outcomes["rt"].shape, np.nan)
+
+    @classmethod
+    def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:
+        """One person's trials in the task's own design, without outcomes."""
+        raise InputError("this model has no design of its own: leave out simulate.groups to use your data's")

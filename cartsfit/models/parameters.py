@@ -1,0 +1,104 @@
+"""A model's parameters, and what a spec changes about them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+
+from cartsfit.errors import InputError
+from cartsfit.spec.links import IDENTITY, Link
+from cartsfit.spec.priors import Prior, parse_prior
+from cartsfit.spec.schema import ParameterSpec
+from cartsfit.spec.validation import suggest
+
+LONE_SD = 2.0  # of the prior of a person fitted alone, where the model gives only a group's
+_MU, _SIGMA = parse_prior("normal(0, 1)"), parse_prior("inv_gamma(1, 1)")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    link: Link = IDENTITY  # its bounds are the valid range
+    _: KW_ONLY
+    mu: Prior = _MU  # of the group mean, on the link scale
+    sigma: Prior = _SIGMA  # of the group SD
+    on_variance: bool = False  # `sigma` is the prior of the variance instead
+    prior: Prior | None = None  # of a person's value when it is not pooled; default normal(mu's mean, 2)
+    natural_normal: bool = False  # a normal `prior` is on the natural scale, as every other family is
+    pooled: bool = True
+    fixed: float | None = None
+    closed: bool = False  # the range's bounds are valid values too
+    typical: float | None = None  # the median that `simulate` starts from; default mu's mean
+    spread: float = 0.2  # the SD between people on the link scale, for `simulate`
+
+    @property
+    def person_prior(self) -> Prior:
+        return self.prior or Prior("normal", (self.mu.arguments[0], LONE_SD))
+
+    @property
+    def prior_is_linked(self) -> bool:
+        return self.prior is None or (self.prior.family == "normal" and not self.natural_normal)
+
+    def allows(self, value: float) -> bool:
+        on_bound = self.closed and value in (self.link.low, self.link.high) and math.isfinite(value)
+        return on_bound or self.link.low < value < self.link.high
+
+    @property
+    def valid_range(self) -> str:
+        if self.link.name == "logit":
+            return f"between {self.link.low:g} and {self.link.high:g}"
+        if self.link.name == "log":
+            return f"{'at least' if self.closed else 'above'} {self.link.low:g}"
+        return "finite"
+
+    def describe(self, link: Link | None = None) -> str:
+        """The prior in words. `link` is a person's, where it differs from the valid range."""
+        if self.fixed is not None:
+            return f"fixed at {self.fixed:.15g}"
+        scale = (link or self.link).name
+        if self.pooled:
+            spread = "variance" if self.on_variance else "sigma"
+            return f"pooled on the {scale} scale: mu ~ {self.mu}, {spread} ~ {self.sigma}"
+        return f"{self.person_prior}" + (f" on the {scale} scale" if self.prior_is_linked else "")
+
+
+def apply_spec(
+    parameters: Sequence[Parameter], changes: Mapping[str, ParameterSpec], pooling: str
+) -> tuple[Parameter, ...]:
+    names = [parameter.name for parameter in parameters]
+    for name in changes:
+        if name not in names:
+            hint = suggest(name, names) or f" (with these options and data it has: {', '.join(names)})"
+            raise InputError(f"parameters: the model has no parameter {name!r}{hint}")
+    changed = [
+        _change(each, changes[each.name], pooling) if each.name in changes else each for each in parameters
+    ]
+    if all(parameter.fixed is not None for parameter in changed):
+        raise InputError("parameters: every parameter is fixed; `evaluate --params` scores given values")
+    return tuple(
+        replace(each, pooled=each.pooled and pooling == "group" and each.fixed is None) for each in changed
+    )
+
+
+def _change(parameter: Parameter, change: ParameterSpec, pooling: str) -> Parameter:
+    key = f"parameters.{parameter.name}"
+    if change.fixed is not None:
+        if not parameter.allows(change.fixed):
+            raise InputError(f"{key}.fixed: should be {parameter.valid_range}, not {change.fixed:g}")
+        return replace(parameter, fixed=change.fixed)
+    spread = change.sigma or change.variance
+    if change.mu and change.mu.family != "normal":
+        raise InputError(f"{key}.mu: should be normal(mean, sd), on the link scale, not {change.mu}")
+    if spread and spread.support[0] < 0:
+        raise InputError(f"{key}: {spread} allows a negative spread; half_normal(sd) does not")
+    if change.mu or spread:
+        if pooling == "none" and parameter.prior and not change.prior:
+            raise InputError(f"{key}: is not pooled here, so it takes 'prior'; or set pooling: group")
+        parameter = replace(parameter, mu=change.mu or parameter.mu, fixed=None, pooled=True)
+    if spread:
+        parameter = replace(parameter, sigma=spread, on_variance=change.variance is not None)
+    if change.prior:
+        low, high = change.prior.support
+        if low >= parameter.link.high or high <= parameter.link.low:
+            raise InputError(f"{key}.prior: {change.prior} has no values that are {parameter.valid_range}")
+        parameter = replace(parameter, prior=change.prior, fixed=None, pooled=bool(change.mu or spread))
+    return parameter

@@ -1,0 +1,103 @@
+"""Models that are a recursion over trials, feeding a decision rule."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, Field
+
+from cartsfit.decision.tally import LEAST_CONTAMINANT
+from cartsfit.errors import InputError
+from cartsfit.lanes import WIDTH
+from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
+from cartsfit.models.kernel import Recursion, build_kernel
+from cartsfit.models.sources import explaining_mistakes, source_key
+from cartsfit.spec.priors import Floats
+from cartsfit.trials import Column, Person
+
+
+def _not_vanishing(share: float) -> float:
+    if 0 < share < LEAST_CONTAMINANT:
+        raise ValueError(f"should be 0 or at least {LEAST_CONTAMINANT:g}")
+    return share
+
+
+Contaminant = Annotated[
+    float, Field(ge=0, lt=1, description="The share of guesses."), AfterValidator(_not_vanishing)
+]
+
+
+class SequentialModel(Model):
+    columns: Sequence[Column] = ()  # besides the outcomes
+    recursion: ClassVar[Recursion]
+    inputs: int  # how many values the decision rule takes on each trial
+
+    def predictors(self, person: Person) -> Columns:
+        """The fields of each trial, as the recursion sees them."""
+        return {each.name: person.columns[each.name] for each in self.columns if each.name in person.columns}
+
+    @abstractmethod
+    def observe(self, person: Person, scored: Flags) -> NDArray[np.void]:
+        """The decision rule's record of each outcome."""
+
+    def encode(self, person: Person, scored: Flags) -> Encoded:
+        with explaining_mistakes(self.name):
+            fields = {name: np.asarray(values) for name, values in self.predictors(person).items()}
+        layout = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
+        trials = np.zeros(len(scored), np.dtype(layout or [("unused", "u1")], align=True))
+        for name, values in fields.items():
+            trials[name] = values
+        return trials, self.observe(person, scored), person.starts
+
+    def likelihood(self, people: Sequence[Encoded]) -> Likelihood:
+        run, no_trace = self._bind(people), np.empty((0, 0))
+        return lambda rows, values, wanted: run(rows, values, wanted, no_trace)
+
+    def trace(self, person: Person, scored: Flags, values: Floats) -> dict[str, Floats]:
+        slots = self.run_trace(person, scored, values)
+        latent = {name: slots[..., 1 + self.inputs + index] for index, name in enumerate(self.latent)}
+        return {"log_likelihood": slots[..., 0], **latent}
+
+    def run_trace(self, person: Person, scored: Flags, values: Floats) -> Floats:
+        """[draw, trial, slot]: the log likelihood, the rule's inputs, then the latent states."""
+        run, width = self._bind([self.encode(person, scored)]), 1 + self.inputs + len(self.latent)
+        slots = np.empty((len(values), len(scored), width))
+        lanes = np.full((len(scored), width, WIDTH), np.nan)
+        for first in range(0, len(values), WIDTH):
+            pack = values[first : first + WIDTH]
+            wanted = np.ones((1, len(pack)), dtype=bool)
+            run(
+                np.zeros(1, np.int64),
+                pack.T[None].astype(float, order="C"),
+                wanted,
+                lanes.reshape(len(lanes), -1),
+            )
+            slots[first : first + WIDTH] = lanes[..., : len(pack)].transpose(2, 0, 1)
+        return slots
+
+    def _bind(self, people: Sequence[Encoded]) -> Any:
+        names = tuple(parameter.name for parameter in self.parameters)
+        if not hasattr(type(self), "recursion"):
+            raise InputError(f"{self.name}: the model has no `recursion`")
+        kernel = build_kernel(type(self).recursion, names, source_key(type(self)))
+        trials, observed, starts = zip(*people, strict=True)
+        lengths = np.concatenate([np.diff(each) for each in starts])
+        data = (
+            np.concatenate(trials),
+            np.concatenate(observed),
+            np.concatenate([[0], np.cumsum(lengths)]),
+            np.cumsum([0, *(len(each) - 1 for each in starts)]),
+            np.array(
+                [names.index(parameter.name) for parameter in self.active_parameters()]
+            ),  # others read 0
+        )
+
+        def run(rows: NDArray[np.int64], values: Floats, wanted: Flags, trace: Floats) -> Floats:
+            totals = np.full(wanted.shape, -np.inf)
+            with explaining_mistakes(self.name):
+                kernel(data, float(self.options.contaminant), rows, values, wanted, totals, trace)
+            return totals
+
+        return run

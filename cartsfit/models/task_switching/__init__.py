@@ -1,0 +1,1 @@
+"""Task activations, shaped by practice, that drive a race among the responses."""

@@ -1,0 +1,1 @@
+"""The temporal context model of continuous associative recognition."""

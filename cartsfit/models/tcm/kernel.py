@@ -1,0 +1,110 @@
+"""The temporal context model's recursion.
+
+Learning adds a multiple of the context to every row of M, which done literally costs items^2 a trial. But
+between showings a context unit only decays, by a factor common to all. So the context is kept as
+`scale * context`, and M as
+
+    M[row, unit] = learned[row] * context[unit] - owed[unit, row]
+
+where `learned` sums each row's steps times the scale, and `owed` takes back what a unit's increase would
+otherwise add to earlier learning. A trial then touches two rows and two columns. `predicted` is M t.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cartsfit.decision.tally import Out, record
+from cartsfit.decision.wiener import wiener
+from cartsfit.lanes import Lanes, any_lane, clip, inline, maximum, splat, sqrt, where, zeros
+from cartsfit.lanes.maths import exp_in_range
+from cartsfit.models.kernel import Recursion
+
+# The difference above loses digits as the scale shrinks, so below this it is folded back in.
+_LEAST_SCALE = 1e-4
+_LEAST_KEPT = 1e-8
+
+
+@inline
+def prediction_error(p: Any, shown: float, predicted: Lanes) -> Lanes:
+    error = shown - clip(predicted, 0.0, 1.0)
+    return error * where(error > 0, p.alpha, p.alpha * p.kappa)
+
+
+def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
+    """The recursion in which each item's row of M gains learning(p, f[item], (M t)[item]) times t."""
+
+    def recursion(p: Any, trials: Any, out: Out) -> None:
+        size = trials[-1].units
+        context, owed, learned, predicted = zeros(size), zeros(size, size), zeros(size), zeros(size)
+        context[0], scale, per_tau = 1.0, splat(1.0), 1.0 / p.tau
+        # Only the items that have been shown, and will be again, need their rows kept up.
+        live, living, units = np.empty(size, np.uint16), 0, 1
+
+        for i in range(len(trials)):
+            trial = trials[i]
+            a, b = trial.a, trial.b
+            both = context[a] + context[b]
+            readout = scale * both
+            familiarity = p.lambda_ * (1.0 - exp_in_range(maximum(-readout * per_tau, -60.0)))
+            match, distance = splat(0.0), splat(0.0)
+            for unit in range(units if min(a, b) < units else 0):
+                of_a = learned[a] * context[unit] - owed[unit, a]
+                of_b = learned[b] * context[unit] - owed[unit, b]
+                match += of_a * of_b
+                distance += (of_a - of_b) * (of_a - of_b)
+            mismatch = p.gamma * sqrt(distance)
+            drift = familiarity + match - mismatch - p.nu
+            wiener(out, i, drift, p.a, p.w, p.t0)
+            record(out, i, (drift, familiarity, match, mismatch))
+
+            for item in range(units, trial.units):
+                live[living] = item
+                living += 1
+            units = trial.units
+            for item, last in ((a, trial.last_a), (b, trial.last_b)):
+                if last:
+                    living = _remove(live, living, item)
+
+            rate = p.rho * exp_in_range(-readout)
+            kept, entering = maximum(1.0 - rate, _LEAST_KEPT), rate * (0.5 if a == b else math.sqrt(0.5))
+            length = sqrt(kept * kept + rate * rate + 2.0 * kept * entering * readout)
+            if any_lane(scale * kept < _LEAST_SCALE):
+                _fold(scale, context[:units], owed, learned, live[:living])
+                scale, both = splat(1.0), readout
+            shared = 1.0 / (length * scale * kept)
+            increase, per_length = entering * length * shared, scale * kept * shared
+            kept, entering = kept * per_length, entering * per_length
+
+            for place in range(living):
+                row = live[place]
+                step = learning(p, (row == a) + (row == b), predicted[row])
+                total = learned[row] + step * scale
+                to_pair = total * both - owed[a, row] - owed[b, row]
+                learned[row], predicted[row] = total, kept * (predicted[row] + step) + entering * to_pair
+                owed[a, row] += increase * total
+                owed[b, row] += increase * total
+            context[a] += increase
+            context[b] += increase
+            scale *= kept
+
+    return recursion
+
+
+@inline
+def _remove(live: Any, living: int, item: int) -> int:
+    for place in range(living):
+        live[place] = live[living - 1] if live[place] == item else live[place]
+    return living - 1
+
+
+@inline
+def _fold(scale: Lanes, context: Any, owed: Any, learned: Any, rows: Any) -> None:
+    for unit in range(len(context)):
+        for row in rows:
+            owed[unit, row] -= learned[row] * context[unit]
+        context[unit] *= scale
+    for row in rows:
+        learned[row] = 0.0

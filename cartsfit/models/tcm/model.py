@@ -1,0 +1,81 @@
+"""The temporal context model: its parameters, and its trials as the recursion sees them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartsfit.models.base import Columns
+from cartsfit.models.parameters import Parameter
+from cartsfit.models.tcm import design
+from cartsfit.models.tcm.kernel import prediction_error, recursion_with
+from cartsfit.models.wiener_model import WienerModel
+from cartsfit.spec.links import LOG, LOGIT
+from cartsfit.spec.priors import Floats, parse_prior
+from cartsfit.trials import Column, Person, Trials
+
+MAX_ITEMS = 1500  # in a block; its memory takes 128 bytes x items^2
+_POSITIVE = parse_prior("normal(1, 1)")
+
+
+class TemporalContext(WienerModel):
+    parameters: tuple[Parameter, ...] = (
+        Parameter("rho", LOGIT, typical=0.27, spread=0.4, closed=True),
+        Parameter("lambda", LOG, mu=_POSITIVE, typical=3.4, spread=0.25, closed=True),
+        Parameter("alpha", LOG, mu=_POSITIVE, typical=0.75, spread=0.3, closed=True),
+        Parameter("kappa", LOG, mu=_POSITIVE, typical=1.25, spread=0.4, closed=True),
+        Parameter("gamma", LOG, mu=_POSITIVE, typical=1.5, spread=0.3, closed=True),
+        Parameter("tau", LOG, mu=_POSITIVE, typical=0.13, spread=0.5),
+        Parameter("nu", LOG, mu=_POSITIVE, typical=2.0, spread=0.25, closed=True),
+        Parameter("a", LOG, mu=_POSITIVE, typical=2.0, spread=0.2),
+        Parameter("w", LOGIT, typical=0.53, spread=0.2),
+        Parameter("t0", LOG, prior=parse_prior("normal(0, 1.4)"), pooled=False, typical=0.54, closed=True),
+    )
+    columns = (Column("item_a", pool="item"), Column("item_b", pool="item"))
+    responses = ("new", "old")
+    segment = "block"
+    latent = ("drift", "familiarity", "match", "mismatch")
+    cells = (("strength", "pair_type"),)
+    rt_min = 0.35
+    nanoseconds = 16.0
+    recursion = staticmethod(recursion_with(prediction_error))
+
+    def settle(self, trials: Trials) -> None:
+        super().settle(trials)
+        for person in trials.people:
+            could_exceed = 2 * np.diff(person.starts).max() > MAX_ITEMS
+            if could_exceed and (past := self.predictors(person)["units"] > MAX_ITEMS + 1).any():
+                problem = f"over the limit of {MAX_ITEMS:,} items in a block. Is the `block` column missing?"
+                raise person.error(int(past.argmax()), "item_a", problem)
+
+    def predictors(self, person: Person) -> Columns:
+        """Items are numbered from 1 in each block, as they first appear; unit 0 is the pre-experimental."""
+        block = np.repeat(np.arange(len(person.starts) - 1), 2 * np.diff(person.starts))
+        shown = np.column_stack([person.columns["item_a"], person.columns["item_b"]]).ravel()
+        item = block * (int(shown.max()) + 1) + shown
+        _, first, which = np.unique(item, return_index=True, return_inverse=True)
+        _, from_end = np.unique(item[::-1], return_index=True)
+        is_first, is_last = np.zeros((2, len(item)), dtype=bool)
+        is_first[first], is_last[len(item) - 1 - from_end] = True, True
+        seen = np.cumsum(is_first)
+        seen = np.minimum(seen - (seen[2 * person.starts[block]] - 1), MAX_ITEMS + 1).astype(np.uint16)
+        number = seen[first][which]
+        return {
+            "a": number[::2],
+            "b": number[1::2],
+            "units": seen[1::2] + 1,
+            "last_a": is_last[::2],
+            "last_b": is_last[1::2],
+        }
+
+    def describe(self, person: Person) -> Columns:
+        return design.describe(person)
+
+    def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
+        response = outcomes["response"]
+        return np.where(response < 0, np.nan, response == design.describe(person)["intact"])
+
+    @classmethod
+    def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:
+        return design.draw_design(rng, segments or 4)
