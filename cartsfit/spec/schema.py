@@ -93,13 +93,23 @@ class DataSpec(Section):
     """Where the trials are and how to read them."""
 
     path: Path = Field(description="Parquet, CSV or TSV; a glob; or a pattern with {participant}.")
-    participants: Path | None = Field(None, description="A table joined on participant.")
-    columns: dict[str, str | None] = Field({}, description="Our name: the file's name, or null for none.")
-    values: dict[str, dict[str, Texts]] = Field({}, description="By column, our value: the file's values.")
-    rt_unit: Annotated[Literal["s", "ms"], AnyCase] = Field("s", description="The unit of the rt column.")
-    rt_min: float | None = Field(None, ge=0, description="Seconds. An RT at or under it is not scored.")
-    exclude: dict[str, Texts] = Field({}, description="Whole people, groups, blocks or games to leave out.")
-    score_where: str | None = Field(None, description="Other trials stay in the history, unscored.")
+    participants: Path | None = Field(default=None, description="A table joined on participant.")
+    columns: dict[str, str | None] = Field(
+        default={}, description="Our name: the file's name, or null for none."
+    )
+    values: dict[str, dict[str, Texts]] = Field(
+        default={}, description="By column, our value: the file's values."
+    )
+    rt_unit: Annotated[Literal["s", "ms"], AnyCase] = Field(
+        default="s", description="The unit of the rt column."
+    )
+    rt_min: float | None = Field(
+        default=None, ge=0, description="Seconds. An RT at or under it is not scored."
+    )
+    exclude: dict[str, Texts] = Field(
+        default={}, description="Whole people, groups, blocks or games to leave out."
+    )
+    score_where: str | None = Field(default=None, description="Other trials stay in the history, unscored.")
 
     @model_validator(mode="after")
     def _rt_min_in_seconds(self) -> Self:
@@ -111,11 +121,15 @@ class DataSpec(Section):
 class ParameterSpec(Section):
     """A fixed value, or priors in place of the model's."""
 
-    fixed: float | None = Field(None, description="Hold the parameter at this value, on the natural scale.")
-    mu: PriorText | None = Field(None, description="Pooled: the prior of the group mean, on the link scale.")
-    sigma: PriorText | None = Field(None, description="Pooled: the prior of the group SD.")
-    variance: PriorText | None = Field(None, description="Pooled: the prior of the group variance.")
-    prior: PriorText | None = Field(None, description="Not pooled: each person's prior.")
+    fixed: float | None = Field(
+        default=None, description="Hold the parameter at this value, on the natural scale."
+    )
+    mu: PriorText | None = Field(
+        default=None, description="Pooled: the prior of the group mean, on the link scale."
+    )
+    sigma: PriorText | None = Field(default=None, description="Pooled: the prior of the group SD.")
+    variance: PriorText | None = Field(default=None, description="Pooled: the prior of the group variance.")
+    prior: PriorText | None = Field(default=None, description="Not pooled: each person's prior.")
 
     @model_validator(mode="before")
     @classmethod
@@ -139,19 +153,21 @@ class ParameterSpec(Section):
 class SamplerSpec(Section):
     """How long to sample, and what to keep."""
 
-    chains: int = Field(100, le=MAX_CHAINS, description="The number of chains.")
-    iterations: int = Field(2500, ge=1, le=MAX_ITERATIONS, description="Burn-in included.")
-    burn_in: int = Field(500, ge=0, description="Iterations that adapt and are not kept.")
+    chains: int = Field(default=100, le=MAX_CHAINS, description="The number of chains.")
+    iterations: int = Field(default=2500, ge=1, le=MAX_ITERATIONS, description="Burn-in included.")
+    burn_in: int = Field(default=500, ge=0, description="Iterations that adapt and are not kept.")
     max_iterations: int = Field(
-        10_000, ge=1, le=MAX_ITERATIONS, description="An unconverged unit goes on up to this."
+        default=10_000, ge=1, le=MAX_ITERATIONS, description="An unconverged unit goes on up to this."
     )
-    seed: int = Field(1, ge=0, lt=2**63, description="Fixes every random draw.")
+    seed: int = Field(default=1, ge=0, lt=2**63, description="Fixes every random draw.")
     moves: Annotated[Literal["adaptive", "classic"], AnyCase] = Field(
-        "adaptive", description="classic is the papers' sampler, for replication."
+        default="adaptive", description="classic is the papers' sampler, for replication."
     )
-    stop_early: bool = Field(False, description="End a unit as soon as it has converged.")
-    keep_last: int | None = Field(None, ge=1, description="Keep only the last so many iterations.")
-    thin: int | None = Field(None, ge=1, description="Keep every nth iteration. Default: about 4,000 draws.")
+    stop_early: bool = Field(default=False, description="End a unit as soon as it has converged.")
+    keep_last: int | None = Field(default=None, ge=1, description="Keep only the last so many iterations.")
+    thin: int | None = Field(
+        default=None, ge=1, description="Keep every nth iteration. Default: about 4,000 draws."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -184,22 +200,22 @@ class SamplerSpec(Section):
 class SlurmSpec(Section):
     """Resources for `cartsfit slurm`. What is left out is estimated."""
 
-    time: Line | None = Field(None, description="Each task's time limit, as sbatch takes it.")
-    memory: Line | None = Field(None, description="Each task's memory, as in 4G.")
-    cpus: int | None = Field(None, ge=1, description="CPUs for each task.")
-    partition: Line | None = Field(None, description="The partition to submit to.")
-    account: Line | None = Field(None, description="The account to charge.")
-    setup: Texts = Field((), description="Shell lines that run first, such as module load.")
-    options: Lines = Field((), description="More sbatch options, as in --qos=long.")
-    tasks: int | None = Field(None, ge=1, description="The number of array tasks.")
+    time: Line | None = Field(default=None, description="Each task's time limit, as sbatch takes it.")
+    memory: Line | None = Field(default=None, description="Each task's memory, as in 4G.")
+    cpus: int | None = Field(default=None, ge=1, description="CPUs for each task.")
+    partition: Line | None = Field(default=None, description="The partition to submit to.")
+    account: Line | None = Field(default=None, description="The account to charge.")
+    setup: Texts = Field(default=(), description="Shell lines that run first, such as module load.")
+    options: Lines = Field(default=(), description="More sbatch options, as in --qos=long.")
+    tasks: int | None = Field(default=None, ge=1, description="The number of array tasks.")
 
 
 class SimulatedGroup(Section):
     """One group of simulated people."""
 
     people: int = Field(ge=1, le=MAX_SIMULATED_PEOPLE, description="The group's size.")
-    values: dict[str, float] = Field({}, description="The group's medians, on the natural scale.")
-    shift: dict[str, float] = Field({}, description="Added to the group's means, on the link scale.")
+    values: dict[str, float] = Field(default={}, description="The group's medians, on the natural scale.")
+    shift: dict[str, float] = Field(default={}, description="Added to the group's means, on the link scale.")
 
 
 def _sized(raw: Any) -> Any:
@@ -210,13 +226,14 @@ class SimulateSpec(Section):
     """The study that `simulate` and `recover` draw."""
 
     groups: dict[str, Annotated[SimulatedGroup, BeforeValidator(_sized)]] = Field(
-        {}, description="By label. With groups, the built-in design is used; without, the spec's data."
+        default={},
+        description="By label. With groups, the built-in design is used; without, the spec's data.",
     )
-    blocks: int | None = Field(None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Blocks a person.")
-    games: int | None = Field(None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Games a person.")
-    values: dict[str, float] = Field({}, description="Medians for everyone, on the natural scale.")
+    blocks: int | None = Field(default=None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Blocks a person.")
+    games: int | None = Field(default=None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Games a person.")
+    values: dict[str, float] = Field(default={}, description="Medians for everyone, on the natural scale.")
     spread: dict[str, Annotated[float, Field(ge=0)]] = Field(
-        {}, description="SDs between people, on the link scale."
+        default={}, description="SDs between people, on the link scale."
     )
 
     @model_validator(mode="after")
@@ -232,16 +249,18 @@ class Spec(Section):
     path: SkipJsonSchema[Path]
     model: str = Field(description="tcm, task_switching, regression, or a Python file.")
     pooling: Annotated[Literal["group", "none"] | None, AnyCase] = Field(
-        None, description="Fit each group as a whole, or each person alone."
+        default=None, description="Fit each group as a whole, or each person alone."
     )
     data: DataSpec
     options: Annotated[dict[str, Any], BeforeValidator(_without_empty)] = Field(
-        {}, description="The model's own options."
+        default={}, description="The model's own options."
     )
     parameters: Annotated[dict[str, ParameterSpec], BeforeValidator(_without_empty)] = Field(
-        {}, description="By name: fixed values and priors."
+        default={}, description="By name: fixed values and priors."
     )
     sampler: SamplerSpec = Field(default_factory=SamplerSpec)
     slurm: SlurmSpec = Field(default_factory=SlurmSpec)
     simulate: SimulateSpec = Field(default_factory=SimulateSpec)
-    output: Path = Field(Path(), description="The results folder. Default: results/<the spec file's stem>.")
+    output: Path = Field(
+        default=Path(), description="The results folder. Default: results/<the spec file's stem>."
+    )

@@ -32,13 +32,15 @@ class Cells:
             floats = pa.concat_arrays(chunks)
             return cls(floats, np.arange(len(floats), dtype=np.int32))
         encoded = [_encoded(chunk) for chunk in chunks]
-        texts = [pa.nulls(1, pa.large_string()), *(_as_text(chunk.dictionary) for chunk in encoded)]
+        nulls = pa.nulls(any(chunk.indices.null_count for chunk in encoded), pa.large_string())
+        texts = [nulls, *(_as_text(chunk.dictionary) for chunk in encoded)]
         offsets = np.cumsum([len(text) for text in texts])
         index = np.empty(sum(map(len, chunks)), _index_type(offsets[-1]))
         start = 0
         for chunk, offset in zip(encoded, offsets[:-1], strict=True):
             codes = chunk.indices.cast(pa.int32())
-            index[start : start + len(chunk)] = codes.fill_null(-int(offset)).to_numpy() + offset
+            codes = codes.fill_null(-int(offset)) if codes.null_count else codes
+            index[start : start + len(chunk)] = codes.to_numpy() + int(offset)
             start += len(chunk)
         return cls(pa.concat_arrays(texts), index)
 
@@ -86,11 +88,15 @@ class Cells:
         return used
 
     def empty(self) -> Mask:
-        return self.values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)[self.index]
+        return self.rows_with(self.values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+
+    def rows_with(self, chosen: Mask) -> Mask:
+        """Which rows hold one of the `chosen` values."""
+        return chosen[self.index] if chosen.any() else np.zeros(len(self.index), bool)
 
     def first(self, chosen: Mask, rows: Rows) -> tuple[int, str] | None:
         """The earliest position, and its text, of a `chosen` value in cells that were taken at `rows`."""
-        hits = np.flatnonzero(chosen[self.index]) if chosen.any() else []
+        hits = np.flatnonzero(self.rows_with(chosen))
         if not len(hits):
             return None
         hit = hits[np.argmin(rows[hits])]
@@ -100,7 +106,13 @@ class Cells:
         return self.values[int(self.index[row])].cast(pa.large_string()).as_py() or ""
 
     def holds(self, text: str) -> Mask:
-        return np.array([each == text for each in self.distinct.texts])[self.distinct.index]
+        return self.distinct.rows_with(np.array([each == text for each in self.distinct.texts], bool))
+
+
+def how_to_map(name: str, text: str, *meanings: str) -> str:
+    """Advice on a cell that cannot be read."""
+    examples = " or ".join(f"{{{meaning}: [{text!r}]}}" for meaning in (*meanings, EMPTY_VALUE))
+    return f"Say what it means in data.values.{name}, as in {examples}"
 
 
 def _index_type(size: int) -> np.dtype[Any]:

@@ -3,7 +3,8 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from cartsfit.errors import InputError
+from cartsfit.trials.cells import EMPTY
 from cartsfit.trials.spelling import name_key
 
 _SEPARATORS = ",\t;|"
@@ -26,6 +28,7 @@ class _Layout:
     separator: str
     lines_before_data: int
     names: list[str]
+    first_rows: list[list[str]]
 
 
 class DelimitedFile:
@@ -48,21 +51,22 @@ class DelimitedFile:
         # Low on purpose, so that long rows further down cannot get a file refused.
         self.least_rows = path.stat().st_size * head.count(b"\n") // len(head) // 2
 
-    def read(self, positions: Sequence[int]) -> pa.Table:
-        try:
-            return self._read(positions, careful=False)
-        except pa.ArrowInvalid:
-            pass
+    def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
+        types = dict.fromkeys(positions, _TEXT)
+        # Twice as fast as by way of text. A 0.5 shows that the point is no thousands separator.
+        plain = [n for n in numbers if any(row[n].startswith("0.") for row in self._layout.first_rows)]
+        with suppress(pa.ArrowInvalid):
+            return self._read(types | dict.fromkeys(plain, pa.float64()), careful=False)
         self._misfit: arrow_csv.InvalidRow | None = None
         self.skipped = []
         try:
-            return self._read(positions, careful=True)
+            return self._read(types, careful=True)
         except pa.ArrowInvalid as error:
             raise self._explain(error) from None
 
-    def _read(self, positions: Sequence[int], careful: bool) -> pa.Table:
+    def _read(self, types: Mapping[int, pa.DataType], careful: bool) -> pa.Table:
         """Rows are numbered only when one thread reads them, which is the `careful` way."""
-        wanted = [str(position) for position in positions]
+        wanted = {str(position): kind for position, kind in types.items()}
         return arrow_csv.read_csv(
             self.path,
             arrow_csv.ReadOptions(
@@ -77,7 +81,7 @@ class DelimitedFile:
                 ignore_empty_lines=False,
                 invalid_row_handler=self._judge_misfit if careful else None,
             ),
-            arrow_csv.ConvertOptions(include_columns=wanted, column_types=dict.fromkeys(wanted, _TEXT)),
+            arrow_csv.ConvertOptions(include_columns=list(wanted), column_types=wanted, null_values=EMPTY),
         )
 
     def _judge_misfit(self, row: arrow_csv.InvalidRow) -> str:
@@ -118,7 +122,7 @@ def _find_layout(lines: list[str], expected: Collection[str]) -> _Layout:
         names = ["", *names]
     elif widths == {len(names) - 1} and not names[-1]:
         names = names[:-1]
-    return _Layout(separator, number + 1, names)
+    return _Layout(separator, number + 1, names, [row for row in below if len(row) == len(names)])
 
 
 def _has_row_names(rows: list[list[str]]) -> bool:

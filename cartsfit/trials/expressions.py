@@ -82,7 +82,7 @@ def evaluate(
     expression: str, columns: Mapping[str, Any], levels: Mapping[str, tuple[str, ...]], size: int
 ) -> Mask:
     tree, names = _parse(expression)
-    values = []
+    values: list[Any] = []
     for name in names:
         if name not in columns:
             raise InputError(f"{expression!r} names no column {name!r}{suggest(name, columns)}")
@@ -221,9 +221,6 @@ def _number(value: Any) -> Any:
 def _truth(value: Any) -> _Truth:
     if isinstance(value, _Truth):
         return value
-    if isinstance(value, _Labels) and (words := [level.lower() for level in value.levels]):
-        if set(words) <= {"yes", "no", "y", "n", "t", "f"}:
-            value = np.array([*(word[0] in "yt" for word in words), np.nan])[value.codes]
     number = _number(value)
     if not np.all((number == 0) | (number == 1) | np.isnan(number)):
         raise InputError("a number stands where a comparison is needed")

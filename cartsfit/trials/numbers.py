@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cartsfit.trials.cells import EMPTY_VALUE, Cells
+from cartsfit.trials.cells import Cells, how_to_map
 from cartsfit.trials.records import Mask, Rows
 from cartsfit.trials.source import Source
 from cartsfit.trials.spelling import value_key
@@ -40,11 +40,7 @@ def read_numbers(source: Source, name: str, rows: Rows) -> Floats:
     if found := cells.first(other | np.isinf(numbers), rows):
         position, text = found
         separated = text.replace(",", "").replace(".", "").replace("'", "").replace(" ", "").isdigit()
-        fix = (
-            "Save it without thousands separators"
-            if separated
-            else f"If it means no value, say so in data.values.{name}: {{{EMPTY_VALUE}: [{text}]}}"
-        )
+        fix = "Save it without thousands separators" if separated else how_to_map(name, text)
         raise source.error(position, name, f"{text!r} is not a number. {fix}")
     if found := cells.first(_thousands(cells, numbers), rows):
         position, text = found
@@ -75,7 +71,7 @@ def read_flags(source: Source, name: str, rows: Rows) -> NDArray[np.int8]:
     flags = parse_flags(cells, name)
     if found := cells.first(flags == -2, rows):
         position, text = found
-        fix = f"Say what it means in data.values.{name}, as in {{true: [{text}]}} or {{{EMPTY_VALUE}: [{text}]}}"
+        fix = how_to_map(name, text, "true")
         raise source.error(position, name, f"{text!r} is not true or false. {fix}")
     return flags[cells.index]
 

@@ -106,8 +106,9 @@ def _check_trial_numbers(source: Source, found: Sequenced, segment: str) -> tupl
         return ()
     position = found.rows[gaps[0]]
     return (
-        f"Gaps in the trial numbers: {missing:,.0f} missing in {len(gaps):,} place(s), the first before trial"
-        f" {trial[gaps[0]]:.15g} of {_whose(source, position, segment)} ({source.origins.place(position)})."
+        f"Gaps in the trial numbers: {missing:,.0f} missing in {len(gaps):,} place(s), the first before"
+        f" trial {trial[gaps[0]]:.15g} of {_whose(source, position, segment)}"
+        f" ({source.origins.place(position)})."
         " The model needs every trial for its history: keep the rows, and use data.score_where.",
     )
 
@@ -123,14 +124,16 @@ def _check_file_order(source: Source, found: Sequenced, segment: str) -> tuple[s
         raise source.error(
             position,
             segment,
-            f"{_whose(source, position, segment)} goes on after another {segment} began. Without a 'trial' column"
-            f" the file's order counts: give each {segment} its own number, or name the trial column",
+            f"{_whose(source, position, segment)} goes on after another {segment} began. Without a"
+            f" 'trial' column the file's order counts: give each {segment} its own number,"
+            " or name the trial column",
         )
     files = np.searchsorted(source.origins.starts, [firsts, lasts], side="right")
     if (split := np.flatnonzero(files[0] != files[1])).size:
         return (
-            f"The trials of {_whose(source, firsts[split[0]], segment)} run on from one file into the next, in"
-            f" the order of their names. If each file is a {segment}, put {{{segment}}} into data.path.",
+            f"The trials of {_whose(source, firsts[split[0]], segment)} run on from one file into the"
+            f" next, in the order of their names. If each file is a {segment}, put {{{segment}}}"
+            " into data.path.",
         )
     return ()
 

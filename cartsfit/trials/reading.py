@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from cartsfit.errors import InputError
 from cartsfit.spec.validation import near_matches
-from cartsfit.trials.exclusion import excluded_rows
 from cartsfit.trials.expressions import evaluate, names_in
 from cartsfit.trials.labels import Codes, read_labels
 from cartsfit.trials.numbers import kind_of, read_flags, read_numbers
@@ -39,7 +38,7 @@ def read_trials(source: Source, columns: Sequence[Column], segment: str | None) 
     )
 
     is_trial = _trial_rows(source, [name for name in asked if name not in keys], keys, notes)
-    excluded = excluded_rows(source) & is_trial
+    excluded = source.excluded() & is_trial
     rows = np.flatnonzero(is_trial & ~excluded)
     if not rows.size:
         raise InputError(
@@ -212,18 +211,19 @@ def _refuse_two_groups(
         return source.error(
             int(found.rows[row]),
             "group",
-            f"participant {participants[person]!r} is in two groups: {groups[group[row]]!r} here and {other!r} in"
-            f" {elsewhere}. Give each person one label and one group; what varies within a person is a 'condition'",
+            f"participant {participants[person]!r} is in two groups: {groups[group[row]]!r} here and"
+            f" {other!r} in {elsewhere}. Give each person one label and one group;"
+            " what varies within a person is a 'condition'",
         )
 
     changes = np.flatnonzero(group[1:] != group[:-1]) + 1
     before, after = (np.searchsorted(found.person_starts, changes - n, side="right") - 1 for n in (1, 0))
-    for row, one, other in zip(changes, before, after, strict=True):
+    for row, one, other in zip(changes.tolist(), before, after, strict=True):
         if participants[one] == participants[other]:
             raise refuse(row, one, groups[group[row - 1]], source.origins.place(found.rows[row - 1]))
     if source.people is not None and source.people.has("group") and source.has_own("group"):
         listed = source.joined("group")
-        for person, row in enumerate(found.person_starts[:-1]):
+        for person, row in enumerate(found.person_starts[:-1].tolist()):
             text = listed.text_at(found.rows[row])
             if text and value_key(text) != value_key(groups[group[row]]):
                 raise refuse(row, person, text, source.people.tables[0].label)

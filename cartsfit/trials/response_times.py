@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartsfit.trials.cells import EMPTY_VALUE
+from cartsfit.trials.cells import how_to_map
 from cartsfit.trials.numbers import Floats
 from cartsfit.trials.ordering import Sequenced
 from cartsfit.trials.source import Source
@@ -20,7 +20,7 @@ def in_seconds(source: Source, rt: Floats, found: Sequenced) -> None:
             rt[(rt <= 0) & source.cells("response").empty()[found.rows]] = np.nan
         if (negative := np.flatnonzero(rt < 0)).size:
             value = f"{rt[negative[0]]:g}"
-            fix = f"If it means no response, say so in data.values.rt: {{{EMPTY_VALUE}: [{value}]}}"
+            fix = how_to_map("rt", value)
             raise source.error(int(found.rows[negative[0]]), "rt", f"{value} is negative. {fix}")
     if source.data.rt_unit == "ms":
         rt /= 1000

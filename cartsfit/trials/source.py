@@ -11,15 +11,14 @@ from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.spec.validation import near_matches
 from cartsfit.trials.cells import EMPTY, Cells
-from cartsfit.trials.finding import find_files
-from cartsfit.trials.labels import spellings
-from cartsfit.trials.records import Origins
+from cartsfit.trials.exclusion import listed_rows
+from cartsfit.trials.records import Mask, Origins, Rows
 from cartsfit.trials.spelling import Lookup, name_key
 from cartsfit.trials.tables import InMemory, Table
+from cartsfit.trials.variants import spellings
 
 MAX_TRIALS = 100_000_000
 IDENTIFIERS = ("participant", "group", "condition")
-_USUAL_NAMES = (*IDENTIFIERS, "participant_id", "block", "game", "trial", "task", "response", "rt", "correct")
 _NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "null", "na", "[]")
 
 
@@ -35,7 +34,7 @@ class Source:
     ) -> None:
         self.tables = tables
         self.data = data
-        self.files = (*files, *(people.files if people else ()))
+        self.files: tuple[Path, ...] = (*files, *(people.files if people else ()))
         self.people = people
         self._cells: dict[str, Cells] = {}
         self._headings = {name_key(ours): theirs for ours, theirs in data.columns.items()}
@@ -44,10 +43,10 @@ class Source:
 
     @classmethod
     def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> "Source":
-        """A table of ours, such as a simulated one. Of `data`, only what it says of scoring applies."""
-        scoring = {"score_where": data.score_where, "rt_min": data.rt_min} if data else {}
+        """A table of ours, such as a simulated one. Of `data`, only score_where applies."""
+        scoring = DataSpec(path=Path("the table"), score_where=data.score_where if data else None)
         constants = {} if "participant" in table.column_names else {"participant": "1"}
-        return cls([Table("the table", InMemory(table), constants)], DataSpec(path=Path(), **scoring))
+        return cls([Table("the table", InMemory(table), constants)], scoring)
 
     def heading(self, name: str) -> str | None:
         """The file's name for our column `name`; None where the spec says that there is none."""
@@ -62,11 +61,9 @@ class Source:
 
     def distinct(self, name: str) -> tuple[str, ...]:
         """A column's labels, sorted. Rows that data.exclude removes do not count."""
-        from cartsfit.trials.exclusion import excluded_rows
-
         self.load([name, *self.data.exclude])
-        cells = self.cells(name).distinct.at(np.flatnonzero(~excluded_rows(self) & ~self.repeated_headers()))
-        return tuple(sorted(set(spellings(self, {name: cells}).values())))
+        cells = self.cells(name).distinct.at(np.flatnonzero(~self.excluded() & ~self.repeated_headers()))
+        return tuple(sorted(set(spellings(self.data, {name: cells}).values())))
 
     def __len__(self) -> int:
         self.load([])
@@ -90,7 +87,13 @@ class Source:
         self._cells.clear()
         pa.default_memory_pool().release_unused()
 
-    def repeated_headers(self) -> np.ndarray:
+    def excluded(self) -> Mask:
+        excluded = np.zeros(len(self), bool)
+        for name, listed in self.data.exclude.items():
+            excluded |= listed_rows(name, self.cells(name).distinct, listed)
+        return excluded
+
+    def repeated_headers(self) -> Mask:
         """The rows that files joined end to end have left behind."""
         return self.cells("participant").holds(self.heading("participant") or "")
 
@@ -153,7 +156,7 @@ class Source:
         values = pa.concat_arrays([column.values, pa.nulls(1, column.values.type)])
         return Cells(values, codes.astype(np.int32)[self.cells("participant").distinct.index])
 
-    def _rows_in_people(self) -> np.ndarray:
+    def _rows_in_people(self) -> Rows:
         """For each participant label, its row in the participants table, or -1."""
         assert self.people is not None
         listed = self.people.cells("participant").distinct
@@ -171,7 +174,7 @@ class Source:
             if heading is None or not all(table.has(heading) for table in self.tables):
                 raise self.missing(name)
             headings[name] = heading
-        read = [table.read(set(headings.values())) for table in self.tables]
+        read = [table.read(set(headings.values()), [headings.get("rt")]) for table in self.tables]
         self._refuse_past_limit(sum(table.rows for table in self.tables))
         for name, heading in list(headings.items()):
             del headings[name]
@@ -190,82 +193,3 @@ class Source:
                 f"{self.data.path}: {rows:,} rows or more is over the limit of {MAX_TRIALS:,} trials:"
                 " split the study into several specs"
             )
-
-
-def open_source(data: DataSpec) -> Source:
-    """Find the files and read their headers."""
-    people = open_people(data.participants, "data.participants", data) if data.participants else None
-    found = find_files(data.path, "data.path")
-    if len(found) > 1 and data.participants:
-        found.pop(data.participants, None)
-    expected = _expected_names(data)
-    tables = [Table.open(path, constants, expected) for path, constants in found.items()]
-    source = Source(tables, data, list(found), people)
-    _name_people_by_file(source)
-    for ours, theirs in data.columns.items():
-        if theirs is not None and not source.has(ours):
-            raise source.missing(ours)
-    return source
-
-
-def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
-    """A table with a row for each participant. `key` says where the user named it."""
-    data = data or DataSpec(path=path)
-    found = find_files(path, key)
-    tables = [Table.open(file, constants, _expected_names(data)) for file, constants in found.items()]
-    # participant_id is what BIDS calls it.
-    candidates = (data.columns.get("participant"), "participant", "participant_id")
-    heading = next((name for name in candidates if name and tables[0].has(name)), "participant")
-    renamed = {"path": path, "columns": data.columns | {"participant": heading}}
-    return Source(tables, data.model_copy(update=renamed), list(found))
-
-
-def _expected_names(data: DataSpec) -> set[str]:
-    return {name_key(name) for name in (*_USUAL_NAMES, *data.columns.values()) if name}
-
-
-def _name_people_by_file(source: Source) -> None:
-    """Without a participant column, a file is one person."""
-    heading = source.heading("participant")
-    if heading not in ("participant", None):
-        return
-    named: dict[str, Table] = {}
-    for path, table in zip(source.files, source.tables, strict=False):
-        if heading and table.has(heading):
-            continue
-        if heading:
-            _refuse_several_people(table)
-        stem = Path(path.name.removesuffix(".gz")).stem
-        if named.setdefault(stem, table) is not table:
-            raise InputError(
-                f"{named[stem].label} and {path} have one name and no participant column:"
-                " put {participant} into data.path"
-            )
-        table.constants["participant"] = stem
-
-
-def _refuse_several_people(table: Table) -> None:
-    for name in table.names:
-        kind = name_key(name).replace("_", "").replace(".", "")
-        for ending in ("id", "number", "num", "nr", "no", "code", "idx", "s"):
-            kind = kind.removesuffix(ending)
-        if kind in (
-            "",
-            "p",
-            "pp",
-            "ppt",
-            "participant",
-            "subject",
-            "subj",
-            "sub",
-            "person",
-            "user",
-            "worker",
-        ):
-            cells = Cells.from_chunks(table.read([name])[name]).cleaned({}, EMPTY).distinct
-            labels = [text for text, used in zip(cells.texts, cells.used(), strict=True) if text and used]
-            if 1 < len(labels) <= table.rows / 2:
-                raise InputError(
-                    f"{table.label} has no column 'participant', but {name!r} seems to hold {len(labels)} people:"
-                    f" set data.columns.participant to {name!r}, or to null if the file is one person"
-                )

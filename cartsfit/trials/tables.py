@@ -18,7 +18,8 @@ class Storage(Protocol):
     first_row: int  # the number that a user would give the first row of data
     skipped: list[int]  # the numbers of the rows that `read` passed over
 
-    def read(self, positions: Sequence[int]) -> pa.Table: ...
+    def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
+        """The columns at `positions`. Those among `numbers` need not keep their spelling."""
 
 
 class InMemory:
@@ -29,7 +30,7 @@ class InMemory:
         self.first_row = 1
         self.skipped: list[int] = []
 
-    def read(self, positions: Sequence[int]) -> pa.Table:
+    def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
         return self._table.select(positions)
 
 
@@ -45,7 +46,7 @@ class ParquetFile:
         self.first_row = 1
         self.skipped: list[int] = []
 
-    def read(self, positions: Sequence[int]) -> pa.Table:
+    def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
         import pyarrow.parquet as pq
 
         names = [self.names[position] for position in positions]
@@ -85,12 +86,14 @@ class Table:
         key = name_key(heading)
         return key in self._positions or key in self.constants
 
-    def read(self, headings: Collection[str]) -> dict[str, list[pa.Array]]:
+    def read(
+        self, headings: Collection[str], numbers: Collection[str | None] = ()
+    ) -> dict[str, list[pa.Array]]:
         """Each column's chunks."""
         stored = {each: self._position(each) for each in headings if name_key(each) not in self.constants}
         positions = sorted(set(stored.values())) or [0]
         try:
-            table = self.storage.read(positions)
+            table = self.storage.read(positions, [stored[each] for each in stored if each in numbers])
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.label}: cannot be read: {error}") from None
         self.rows = table.num_rows
