@@ -14,6 +14,14 @@ set_option = click.option(
     metavar="KEY=VALUE",
     help="Override a key of the spec, as in sampler.seed=2. May be repeated.",
 )
+output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write: .parquet, .csv or .tsv.",
+)
 
 
 def spec_command(function: Callable[..., None]) -> Callable[..., None]:
@@ -33,6 +41,11 @@ def spec_command(function: Callable[..., None]) -> Callable[..., None]:
 def say(text: str) -> None:
     """Progress and messages go to stderr; results go to stdout."""
     click.echo(text, err=True)
+
+
+def say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(f"Note: {note}")
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

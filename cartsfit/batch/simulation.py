@@ -1,0 +1,166 @@
+"""Simulated studies: a design, true values for its people, and the trials that follow from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cartsfit.errors import InputError
+from cartsfit.models.loading import load_model
+from cartsfit.models.parameters import Parameter
+from cartsfit.models.study import Study, load_study
+from cartsfit.spec.priors import Floats
+from cartsfit.spec.schema import Spec
+from cartsfit.spec.validation import suggest, validate
+from cartsfit.trials import Column, Person, names_in, open_source
+from cartsfit.trials.exporting import COUNTERS, columns_at, identifiers_of, labelled
+from cartsfit.trials.source import IDENTIFIERS, MAX_TRIALS
+
+DEFAULT_PEOPLE = 20
+
+
+@dataclass(frozen=True)
+class Simulated:
+    study: Study  # its people have the simulated outcomes, so it can be fitted as it is
+    values: Floats  # the truth: [person, parameter], on the natural scale
+
+    def truth(self) -> pa.Table:
+        """The true values, as `--params` takes them."""
+        values = dict(zip(self.study.names, self.values.T, strict=True))
+        return pa.table(identifiers_of(self.study.people) | values)
+
+
+def simulate_study(spec: Spec, rng: np.random.Generator) -> Simulated:
+    """The study in the spec's `simulate` block: with groups on the built-in design, else on the data's."""
+    study = built_in_design(spec, rng) if spec.simulate.groups else own_design(spec)
+    return simulate_outcomes(study, draw_values(study, rng), rng)
+
+
+def built_in_design(spec: Spec, rng: np.random.Generator, groups: Mapping[str, str] | None = None) -> Study:
+    """A study with placeholders for outcomes. `groups` gives each participant's; default: the spec's."""
+    kind, asked = load_model(spec), spec.simulate
+    options = validate(kind.Options, spec.options, "options")
+    if (asked.games and kind.segment == "block") or (asked.blocks and kind.segment == "game"):
+        raise InputError(f"simulate: this model's trials come in {kind.segment}s: write '{kind.segment}s'")
+    groups = groups or _numbered_people(spec)
+    tables = []
+    for participant, group in groups.items():
+        design = kind.design(rng, options, segments=asked.blocks or asked.games)
+        size = len(next(iter(design.values())))
+        if size * len(groups) > MAX_TRIALS:
+            raise InputError(
+                f"simulate: about {size * len(groups):,} trials is over the limit of {MAX_TRIALS:,}"
+            )
+        labels = {"participant": participant, "group": group}
+        columns = {name: labelled(np.zeros(size, np.int8), [label]) for name, label in labels.items()}
+        for name, values in design.items():
+            columns[name] = pa.array(values).dictionary_encode() if values.dtype.kind in "UO" else values
+        tables.append(pa.table(columns))
+    return _with_placeholders(spec, pa.concat_tables(tables))
+
+
+def _numbered_people(spec: Spec) -> dict[str, str]:
+    sizes = {label: group.people for label, group in spec.simulate.groups.items()} or {"all": DEFAULT_PEOPLE}
+    groups = [label for label, size in sizes.items() for _ in range(size)]
+    digits = max(2, len(str(len(groups))))
+    return {f"s{number:0{digits}}": group for number, group in enumerate(groups, 1)}
+
+
+def own_design(spec: Spec) -> Study:
+    """The spec's own trials. They need no outcomes: the study may still be a plan."""
+    source = open_source(spec.data)
+    if source.has("rt") or source.has("response") or spec.model == "regression":
+        return load_study(spec, extra=_kept_columns(spec))
+    own = [name for name in source.tables[0].names if name not in spec.data.columns.values()]
+    names = [name for name in dict.fromkeys([*IDENTIFIERS, *own, *spec.data.columns]) if source.has(name)]
+    return _with_placeholders(spec, pa.table(columns_at(source, names, np.flatnonzero(~source.excluded()))))
+
+
+def _kept_columns(spec: Spec) -> list[Column]:
+    """What a simulated table needs besides the model's columns, to be fitted as the real one is."""
+    names = dict.fromkeys([*COUNTERS, *names_in(spec.data.score_where or "1")])
+    return [Column(name, "auto", required=False, nullable=True) for name in names if name not in IDENTIFIERS]
+
+
+def _with_placeholders(spec: Spec, design: pa.Table) -> Study:
+    """A model reads whole trials, so each gets a valid response at the last moment."""
+    kind = load_model(spec)
+    deadline = getattr(validate(kind.Options, spec.options, "options"), "deadline", None)
+    outcomes: dict[str, Any] = {"rt": deadline if isinstance(deadline, float) else 5.0}
+    task = design["task"][0].as_py() if "task" in design.column_names else None
+    if hasattr(kind, "responses"):
+        outcomes["response"] = kind.responses[0]
+    elif task in design.column_names:
+        outcomes["response"] = design[task][0].as_py()
+    else:
+        outcomes["correct"] = 1
+    for name, value in outcomes.items():
+        if name not in design.column_names:
+            design = design.append_column(
+                name, pa.array([value]).dictionary_encode().take(np.zeros(len(design), np.int8))
+            )
+    return load_study(spec, table=design, extra=_kept_columns(spec))
+
+
+def draw_values(study: Study, rng: np.random.Generator) -> Floats:
+    """[person, parameter]: normal on the link scale. A person has the same values in every condition."""
+    _check_names(study)
+    participants = dict.fromkeys(person.participant for person in study.people)
+    scores = dict(zip(participants, rng.normal(size=(len(participants), len(study.names))), strict=True))
+    return np.array(
+        [
+            [
+                _value(study, person, *each)
+                for each in zip(study.parameters, scores[person.participant], strict=True)
+            ]
+            for person in study.people
+        ]
+    )
+
+
+def _value(study: Study, person: Person, parameter: Parameter, score: float) -> float:
+    if parameter.fixed is not None:
+        return parameter.fixed
+    name, asked = parameter.name, study.spec.simulate
+    group = asked.groups.get(person.group)
+    median = (asked.values | (group.values if group else {})).get(name, parameter.typical)
+    if median is None:
+        median = float(parameter.link.natural(np.array(parameter.mu.arguments[0])))
+    link = study.link(person, name)
+    if not link.low < median < link.high:
+        link = parameter.link
+    offset = (group.shift.get(name, 0.0) if group else 0.0) + score * asked.spread.get(name, parameter.spread)
+    value = float(link.natural(link.linked(np.array(median)) + offset)) if offset else median
+    if not parameter.allows(value):
+        raise InputError(
+            f"simulate: the shift or spread of {name} is so large that it comes out as {value:g}"
+        )
+    return value
+
+
+def _check_names(study: Study) -> None:
+    asked = study.spec.simulate
+    sections = {"values": asked.values, "spread": asked.spread}
+    for label, group in asked.groups.items():
+        sections |= {f"groups.{label}.values": group.values, f"groups.{label}.shift": group.shift}
+    # Parameters that the options have dropped are no mistake.
+    known = {parameter.name: parameter for parameter in (*study.model.parameters, *study.parameters)}
+    for section, numbers in sections.items():
+        for name, number in numbers.items():
+            if name not in known:
+                raise InputError(f"simulate.{section}: there is no parameter {name!r}{suggest(name, known)}")
+            if section.endswith("values") and not known[name].allows(number):
+                raise InputError(
+                    f"simulate.{section}.{name}: should be {known[name].valid_range}, not {number:g}"
+                )
+
+
+def simulate_outcomes(study: Study, values: Floats, rng: np.random.Generator) -> Simulated:
+    """Each person's own sequence with new outcomes, from values[person, parameter]."""
+    twins = []
+    for person, own in zip(study.people, values, strict=True):
+        outcomes = {name: drawn[0] for name, drawn in study.simulate(person, own[None], rng).items()}
+        twins.append(replace(person, columns={**person.columns, **outcomes}))
+    return Simulated(study.subset(twins), values)

@@ -1,0 +1,55 @@
+"""`cartsfit check`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from cartsfit.cli.common import say_notes, show_table, spec_command
+
+if TYPE_CHECKING:
+    from cartsfit.models.study import Study
+    from cartsfit.spec.schema import Spec
+
+
+@click.command()
+@spec_command
+def command(spec: Spec) -> None:
+    """Validate the spec and the data, and show what a fit would do."""
+    from cartsfit.batch.overview import overview_of
+    from cartsfit.models.study import load_study
+
+    study = load_study(spec)
+    overview = overview_of(study)
+    resolved = study.resolved()
+    options = {"pooling": study.pooling, "rt_min": study.rt_min, **resolved["options"]}
+    settings = ", ".join(f"{key}: {value}" for key, value in options.items() if value is not None)
+    click.echo(f"Model: {resolved['model']} ({settings})\n")
+    show_table(overview.header, overview.rows)
+    excluded = study.trials.excluded
+    listed = "; ".join(f"{name} {', '.join(values)}" for name, values in spec.data.exclude.items())
+    lost = f"{excluded['trials']:,} trials, {excluded['participants']:,} whole participant(s) ({listed})"
+    click.echo(f"\nExcluded: {lost if listed else 'nothing'}")
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in overview.unscored.items() if count)
+    click.echo(f"Not scored: {reasons or 'nothing'}\n")
+    show_table(["parameter", "prior"], resolved["parameters"].items())
+    click.echo(f"\n{_cost(study)}")
+    say_notes([*study.trials.notes, *overview.notes])
+
+
+def _cost(study: Study) -> str:
+    from cartsfit.batch.units import count_units, units_of
+
+    sampler, units = study.spec.sampler, units_of(study)
+    seconds = sum(unit.cost for unit in units) * sampler.chains * sampler.iterations
+    return (
+        f"Cost: {count_units(len(units))} of {sampler.chains:,} chains × {sampler.iterations:,} iterations,"
+        f" roughly {_duration(seconds)} of CPU time"
+    )
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
