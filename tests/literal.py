@@ -1,0 +1,164 @@
+"""Both models read straight off their equations: slow, dense and in high precision.
+
+Nothing here is shared with the package. A trial is a dict, a block or game is a list of trials, and a
+missing response is None.
+"""
+
+import math
+
+import mpmath as mp
+import numpy as np
+
+DIGITS = 60
+
+
+def lower_density(t, v, a, w):
+    """First passage through 0 of a unit Wiener process that starts at w·a (Navarro & Fuss, 2009)."""
+    if t <= 0:
+        return mp.mpf(0)
+    t, v, a, w = map(mp.mpf, (t, v, a, w))
+    u = t / a**2
+    if u < 1:
+        series = mp.fsum((w + 2 * k) * mp.exp(-((w + 2 * k) ** 2) / (2 * u)) for k in range(-6, 7))
+        series /= mp.sqrt(2 * mp.pi * u**3)
+    else:
+        series = mp.pi * mp.fsum(
+            k * mp.exp(-(k**2) * mp.pi**2 * u / 2) * mp.sin(k * mp.pi * w) for k in range(1, 7)
+        )
+    return series * mp.exp(-v * a * w - v**2 * t / 2) / a**2
+
+
+@mp.workdps(DIGITS)
+def wiener_density(t, upper, v, a, w):
+    return lower_density(t, -v, a, 1 - mp.mpf(w)) if upper else lower_density(t, v, a, w)
+
+
+def wiener_survival(t, v, a, w):
+    """The long-time series of both densities, integrated from t onwards, with digits for what cancels."""
+    if t <= 0:
+        return mp.mpf(1)
+    digits = DIGITS + int((abs(v) * a + min(v * v * t, a * a / t)) / 2)
+    with mp.workdps(digits):
+        t, v, a, w = map(mp.mpf, (t, v, a, w))
+        total = mp.mpf(0)
+        for k in range(1, 3 + int(a * mp.sqrt(digits / (2 * t)))):
+            rate = (v**2 + (k * mp.pi / a) ** 2) / 2
+            lower = mp.exp(-v * a * w) * mp.sinpi(k * w)
+            upper = mp.exp(v * a * (1 - w)) * mp.sinpi(k * (1 - w))
+            total += mp.pi / a**2 * k * (lower + upper) * mp.exp(-rate * t) / rate
+        return total
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
+def tcm_states(block, p):
+    items = sorted({trial[side] for trial in block for side in ("item_a", "item_b")})
+    size = len(items) + 1
+    t = np.eye(size)[-1]
+    M = np.zeros((size, size))
+    for trial in block:
+        A, B = items.index(trial["item_a"]), items.index(trial["item_b"])
+        f = np.eye(size)[A] + np.eye(size)[B]
+        readout = f @ t
+        familiarity = p["lambda"] * -math.expm1(-readout / p["tau"])
+        match = M[A] @ M[B]
+        mismatch = p["gamma"] * np.linalg.norm(M[A] - M[B])
+        drift = familiarity + match - mismatch - p["nu"]
+        yield {"familiarity": familiarity, "match": match, "mismatch": mismatch, "drift": drift}
+        e = f - np.clip(M @ t, 0, 1)
+        M = M + p["alpha"] * np.outer(np.maximum(e, 0) + p["kappa"] * np.minimum(e, 0), t)
+        r = math.exp(-readout)
+        t = unit((1 - r * p["rho"]) * t + r * p["rho"] * unit(f))
+
+
+def tcm(block, p, contaminant=0.02, deadline=None, rt_min=0.35):
+    """Each trial's latent states and log likelihood, which is NaN where the trial is not scored."""
+    window = deadline or 5.0
+    for trial, state in zip(block, tcm_states(block, p), strict=True):
+        decision = (state["drift"], p["a"], p["w"])
+        if trial["response"] is None:
+            likelihood = deadline and (1 - contaminant) * wiener_survival(deadline - p["t0"], *decision)
+        elif trial["rt"] <= rt_min:
+            likelihood = None
+        else:
+            density = wiener_density(trial["rt"] - p["t0"], trial["response"] == "old", *decision)
+            likelihood = (1 - contaminant) * density + (trial["rt"] <= window) * contaminant / (2 * window)
+        yield {**state, "log_likelihood": math.nan if likelihood is None else float(mp.log(likelihood))}
+
+
+def wald_density(t, mean, shape):
+    return mp.sqrt(shape / (2 * mp.pi * t**3)) * mp.exp(-shape * (t - mean) ** 2 / (2 * mean**2 * t))
+
+
+def wald_survival(t, mean, shape):
+    root = mp.sqrt(shape / t)
+    return mp.ncdf(-root * (t / mean - 1)) - mp.exp(2 * shape / mean) * mp.ncdf(-root * (t / mean + 1))
+
+
+@mp.workdps(DIGITS)
+def race_densities(t, drifts, alpha, sigma):
+    """For each accumulator, the density of its finishing first, at t."""
+    if t <= 0:
+        return [mp.mpf(0)] * len(drifts)
+    t, alpha = mp.mpf(t), mp.mpf(alpha)
+    shape = (alpha / sigma) ** 2
+    survival = {drift: wald_survival(t, alpha / drift, shape) for drift in set(drifts)}
+    return [
+        wald_density(t, alpha / drift, shape) * mp.fprod(survival[c] for j, c in enumerate(drifts) if j != k)
+        for k, drift in enumerate(drifts)
+    ]
+
+
+def practised(p, n, practice):
+    """v, u, g and h in the nth game."""
+
+    def curve(x):
+        start = 1.0 if x == "v" else p[f"tau_{x}"]
+        if not practice:
+            return start
+        return p[f"gamma_{x}"] + (start - p[f"gamma_{x}"]) * math.exp(-math.exp(p[f"delta_{x}"]) * (n - 1))
+
+    return curve("v"), curve("u"), math.exp(curve("g")), math.exp(curve("h"))
+
+
+def activations(cues, v, u, g, h, previous_run=False):
+    """The cued and the uncued task's activation at each decision of one game."""
+    cued, uncued, run = v, u, 0
+    for index, cue in enumerate(cues):
+        if index and cue != cues[index - 1]:
+            cued, uncued = uncued, cued
+            if previous_run:
+                cued = v + (u - v) * (1 - math.exp(-h * run))
+                uncued = u + (v - u) * (1 - math.exp(-g * run))
+            run = 0
+        run += 1
+        cued += (v - cued) * (1 - math.exp(-g))
+        uncued += (u - uncued) * (1 - math.exp(-h))
+        yield cued, uncued
+
+
+def task_switching(game, p, responses, n=1, practice=True, previous_run=False, contaminant=0.05, rt_min=0):
+    """As `tcm`, for the nth game.
+
+    A trial has `task`, `rt`, the response that each task calls for (`cued`, `uncued`), and `chosen`: the
+    responses that the person may have given, which are all the wrong ones where only `correct` is known.
+    """
+    cues = [trial["task"] for trial in game]
+    states = activations(cues, *practised(p, n, practice), previous_run)
+    for trial, (cued, uncued) in zip(game, states, strict=True):
+        log_likelihood = math.nan
+        if trial["chosen"] is not None and trial["rt"] > rt_min:
+            drifts = [
+                cued * p["theta_c" if trial["cued"] == response else "theta_o"]
+                + uncued * p["theta_c" if trial["uncued"] == response else "theta_o"]
+                for response in responses
+            ]
+            densities = race_densities(min(trial["rt"], 5) - p["t0"], drifts, p["alpha"], p["sigma"])
+            likelihood = mp.fsum(
+                (1 - contaminant) * densities[responses.index(response)] + contaminant / (len(responses) * 5)
+                for response in trial["chosen"]
+            )
+            log_likelihood = float(mp.log(likelihood))
+        yield {"w_cued": cued, "w_uncued": uncued, "log_likelihood": log_likelihood}
