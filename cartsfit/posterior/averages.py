@@ -21,14 +21,16 @@ class Average:
         self._sum = np.zeros((quantities, draws))
         self._weight = np.zeros((quantities, draws))
 
-    def add(self, values: np.ndarray, weights: np.ndarray, rows: np.ndarray | slice = slice(None)) -> None:
-        """Count a person in the quantities `rows`, for which `values` holds their draws."""
-        self.people[rows] += 1
-        self._sum[rows] += values * weights
-        self._weight[rows] += weights
+    def add(self, values: np.ndarray, weights: np.ndarray, rows: np.ndarray) -> None:
+        """Count a person in the quantities for which `rows` is true."""
+        self.people += rows
+        np.add(self._sum, values * weights, out=self._sum, where=rows[:, None])
+        np.add(self._weight, weights, out=self._weight, where=rows[:, None])
 
-    def draws(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return self._sum[rows] / self._weight[rows]
+    def draws(self) -> np.ndarray:
+        """NaN in the quantities that nobody has."""
+        with np.errstate(invalid="ignore"):
+            return self._sum / self._weight
 
 
 def share_ahead(a: np.ndarray, weights_a: np.ndarray, b: np.ndarray, weights_b: np.ndarray) -> np.ndarray:

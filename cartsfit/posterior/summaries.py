@@ -5,9 +5,6 @@ import math
 import numpy as np
 
 MASS = 0.95
-# Under this contraction the prior supplies over half of the posterior's precision.
-MOSTLY_PRIOR = 1 - math.sqrt(0.5)
-_CONFLICT_TAIL = 0.005
 
 
 def spread_evenly(draws: np.ndarray, count: int) -> np.ndarray:
@@ -51,10 +48,8 @@ def describe(draws: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def against_prior(posterior: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The interquartile range's contraction, and whether the median is outside the prior's central 99%."""
+    """How much the interquartile range contracted, and the share of the prior under the posterior median."""
     posterior, prior = np.sort(posterior), np.sort(prior)
     after, before = (_quantile(ordered, 0.75) - _quantile(ordered, 0.25) for ordered in (posterior, prior))
-    median = _quantile(posterior, 0.5)
-    conflict = (median < _quantile(prior, _CONFLICT_TAIL)) | (median > _quantile(prior, 1 - _CONFLICT_TAIL))
     with np.errstate(divide="ignore", invalid="ignore"):
-        return 1 - after / before, conflict
+        return 1 - after / before, (prior < _quantile(posterior, 0.5)[..., None]).mean(-1)

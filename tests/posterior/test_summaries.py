@@ -8,7 +8,7 @@ from scipy import stats
 
 from cartsfit.posterior.averages import Average, draw_weights, share_ahead
 from cartsfit.posterior.overlap import contrast, overlap
-from cartsfit.posterior.summaries import MOSTLY_PRIOR, against_prior, describe, hpd
+from cartsfit.posterior.summaries import against_prior, describe, hpd
 
 samples = st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=80).map(np.array)
 
@@ -32,13 +32,12 @@ def test_summaries_equal_numpys(draws):
     )
 
 
-def test_contraction_and_conflict():
+def test_contraction_and_place_in_the_prior():
     rng = np.random.default_rng(1)
     posteriors = rng.normal([[0], [0.5], [3], [-3]], [[0.9], [0.2], [0.5], [0.5]], (4, 20000))
-    contraction, conflict = against_prior(posteriors, rng.normal(size=(4, 20000)))
+    contraction, place = against_prior(posteriors, rng.normal(size=(4, 20000)))
     assert contraction == pytest.approx([0.1, 0.8, 0.5, 0.5], abs=0.02)
-    assert (contraction < MOSTLY_PRIOR).tolist() == [True, False, False, False]
-    assert conflict.tolist() == [False, False, True, True]
+    assert place == pytest.approx(stats.norm.cdf([0, 0.5, 3, -3]), abs=0.01)
 
 
 PAIRS = {
@@ -101,7 +100,9 @@ def test_two_groups_from_one_population_differ_credibly_about_5_percent_of_the_t
         average = Average(studies, draws)
         for _ in range(30):
             estimates = rng.normal(0, np.hypot(1, noise), (studies, 1))
-            average.add(estimates + noise * rng.normal(size=draws), draw_weights(rng, draws))
+            average.add(
+                estimates + noise * rng.normal(size=draws), draw_weights(rng, draws), np.ones(studies, bool)
+            )
         groups.append(average.draws())
     found = contrast(*groups)
     assert 0.03 < np.mean((found["diff_hpd_low"] > 0) | (found["diff_hpd_high"] < 0)) < 0.075

@@ -1,0 +1,202 @@
+"""Comparing fits of the same trials: PSIS-LOO, WAIC, DIC and BPIC."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from cartsfit.batch.frames import frame, place, stack
+from cartsfit.batch.groups import people_by_cell
+from cartsfit.batch.ordered import in_order
+from cartsfit.batch.thinning import draws_at_once, thinned_values
+from cartsfit.errors import InputError
+from cartsfit.posterior.criteria import LEAST_DRAWS, pointwise, reliable_k
+
+if TYPE_CHECKING:
+    from cartsfit.batch.store import Store
+    from cartsfit.batch.workers import Channel
+    from cartsfit.models.study import Study
+    from cartsfit.trials import Person
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One person's totals under each model."""
+
+    sums: dict[str, np.ndarray]  # each (models,); they add up over people
+    products: np.ndarray  # (models, models): sums over trials of products of the pointwise elpd
+    pareto_k_max: np.ndarray
+    converged: np.ndarray
+
+
+def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | None) -> pa.Table:
+    """The table of `stores`, by model name, that is to lie in `folder`."""
+    _require_same_trials(stores)
+    fits = list(stores.values())
+    people = fits[0].study.people
+    scores = list(
+        in_order(
+            partial(_score_person, fits, draws),
+            list(range(len(people))),
+            jobs,
+            lambda index: f"scoring {people[index].participant!r}",
+        )
+    )
+    best = int(np.argmax(sum(own.sums["elpd_loo"] for own in scores)))
+    models = {"model": list(stores), "results": [os.path.relpath(store.folder, folder) for store in fits]}
+
+    def rows(level: str, labels: dict[str, Any], participant: str | None, members: list[Scores]) -> pa.Table:
+        return frame(
+            {"level": level, **labels, "participant": participant, **models, **_total(members, best)}
+        )
+
+    own = dict(zip(people, scores, strict=True))
+    tables = [rows("overall", dict.fromkeys(place(people[0].group, people[0].condition)), None, scores)]
+    for cell, members in people_by_cell(fits[0]).items():
+        tables.append(rows("group", place(*cell), None, [own[person] for person in members]))
+    for person in people:
+        tables.append(
+            rows("participant", place(person.group, person.condition), person.participant, [own[person]])
+        )
+    return stack(tables)
+
+
+def _total(members: Sequence[Scores], best: int) -> dict[str, np.ndarray]:
+    sums = {name: np.sum([own.sums[name] for own in members], 0) for name in members[0].sums}
+    products = np.sum([own.products for own in members], 0)
+    trials, elpd = sums["trials"], sums["elpd_loo"]
+    # The variance of a sum over trials, from their sum of squares.
+    scatter = products - np.outer(elpd, elpd) / max(trials[0], 1)
+    covariance = scatter * trials[0] / max(trials[0] - 1, 1)
+    variance = covariance.diagonal()
+    return {
+        "trials": trials,
+        "elpd_loo": elpd,
+        "se_loo": np.sqrt(variance.clip(0)),
+        "p_loo": sums["lppd"] - elpd,
+        "elpd_diff": elpd - elpd[best],
+        "se_diff": np.sqrt((variance + variance[best] - 2 * covariance[best]).clip(0)),
+        "pareto_k_max": np.fmax.reduce([own.pareto_k_max for own in members]),
+        "pareto_k_high": sums["pareto_k_high"],
+        "waic": -2 * (sums["lppd"] - sums["p_waic"]),
+        "p_waic": sums["p_waic"],
+        "dic": sums["deviance"] + sums["p_dic"],
+        "p_dic": sums["p_dic"],
+        "bpic": sums["deviance"] + 2 * sums["p_dic"],
+        "converged": np.all([own.converged for own in members], 0),
+    }
+
+
+def _scored_in_input_order(study: Study, person: Person) -> np.ndarray:
+    scored = np.flatnonzero(study.scored(person))
+    return scored[np.argsort(person.rows[scored])]
+
+
+def _log_likelihoods(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
+    """(draws, scored trials), in single precision to halve the memory."""
+    trials = _scored_in_input_order(study, person)
+    found = np.empty((len(values), len(trials)), np.float32)
+    step = draws_at_once(person)
+    for start in range(0, len(values), step):
+        found[start : start + step] = study.trace(person, values[start : start + step])["log_likelihood"][
+            :, trials
+        ]
+    return found
+
+
+def _score_person(stores: Sequence[Store], draws: int, index: int, channel: Channel) -> Scores:
+    sums, elpds, worst = [], [], []
+    for store in stores:
+        study, person = store.study, store.study.people[index]
+        totals = store.person_draws(person, ["log_likelihood"])["log_likelihood"]
+        if totals.size < LEAST_DRAWS:
+            raise InputError(
+                f"{store.folder} has {totals.size} draws a person; comparing needs {LEAST_DRAWS}"
+            )
+        values = thinned_values(store, person, min(draws, totals.size))
+        found = pointwise(_log_likelihoods(study, person, values))
+        # On a curved ridge the posterior mean fits worse than the draws do, so the best draw may stand in.
+        at_centre = np.nansum(study.trace(person, _centre(study, person, values))["log_likelihood"])
+        sums.append(
+            {
+                "trials": len(found.lppd),
+                "elpd_loo": found.elpd_loo.sum(),
+                "lppd": found.lppd.sum(),
+                "p_waic": found.p_waic.sum(),
+                "pareto_k_high": (found.pareto_k > reliable_k(len(values))).sum(),
+                "deviance": -2 * totals.mean(),
+                "p_dic": 2 * (max(at_centre, totals.max()) - totals.mean()),
+            }
+        )
+        elpds.append(found.elpd_loo)
+        worst.append(found.pareto_k.max() if len(found.lppd) else np.nan)
+    return Scores(
+        {name: np.array([own[name] for own in sums]) for name in sums[0]},
+        np.array(elpds) @ np.transpose(elpds),
+        np.array(worst),
+        np.array([store.converged(store.study.people[index]) for store in stores]),
+    )
+
+
+def _centre(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
+    """The posterior mean on the link scale."""
+    centre = values[:1].copy()
+    for parameter in study.free:
+        index, link = study.names.index(parameter.name), study.link(person, parameter.name)
+        centre[:, index] = link.natural(link.linked(values[:, index]).mean(keepdims=True))
+    return centre
+
+
+def _require_same_trials(stores: Mapping[str, Store]) -> None:
+    (first, reference), *others = ((name, store.study) for name, store in stores.items())
+    scale = {name: _what_is_scored(store) for name, store in stores.items()}
+    for name, study in others:
+        if problem := _difference(reference, study, scale[first], scale[name]):
+            raise InputError(
+                f"{first!r} and {name!r} did not score the same trials, so they cannot be compared: {problem}"
+            )
+
+
+def _what_is_scored(store: Store) -> tuple[tuple[str, ...], str]:
+    """The outcome columns, and what the likelihood is a density of."""
+    study, person = store.study, store.study.people[0]
+    outcomes = sorted(study.simulate(person, thinned_values(store, person, 1), np.random.default_rng(0)))
+    return tuple(outcomes), getattr(study.model, "outcome_scale", " and ".join(outcomes))
+
+
+def _difference(
+    one: Study, other: Study, ours: tuple[tuple[str, ...], str], theirs: tuple[tuple[str, ...], str]
+) -> str | None:
+    if ours != theirs:
+        return f"one is a model of {ours[1]}, the other of {theirs[1]}"
+    labels = [
+        {(person.participant, person.condition or "") for person in study.people} for study in (one, other)
+    ]
+    if unshared := labels[0] ^ labels[1]:
+        participant, condition = min(unshared)
+        return f"only one has participant {participant!r}" + f" in condition {condition!r}" * bool(condition)
+    for a, b in zip(one.people, other.people, strict=True):
+        first, second = _scored_in_input_order(one, a), _scored_in_input_order(other, b)
+        if len(first) != len(second):
+            return (
+                f"{len(first):,} trials of {a.participant!r} against {len(second):,}. Give them the same"
+                " data.exclude, data.rt_min, data.score_where and options.deadline"
+            )
+        for name in ours[0]:
+            left, right = _readable(a, name)[first], _readable(b, name)[second]
+            if (unequal := (left != right) & ((left == left) | (right == right))).any():
+                where = a.origins.place(int(a.rows[first[unequal.argmax()]]))
+                return f"the {name} of {a.participant!r} differs, first at {where}"
+    return None
+
+
+def _readable(person: Person, name: str) -> np.ndarray:
+    values = person.columns[name]
+    return np.array([*person.levels[name], ""])[values] if name in person.levels else values

@@ -1,0 +1,80 @@
+"""Arrow tables from NumPy arrays, and their files.
+
+Arrow's own conversions import pandas, which takes longer than a small fit's whole summary.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cartsfit.files import atomic
+
+DIGEST_KEY = b"cartsfit_digest"  # in a file's metadata: the digest of the fit that it was made from
+_ROWS_AT_ONCE = 50_000
+
+
+def column(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
+    """Numbers, flags or texts (an object array, where None is null)."""
+    if values.dtype.kind in "OU":
+        texts = values.tolist()
+        missing = np.array([text is None for text in texts], bool)
+        encoded = [(text or "").encode() for text in texts]
+        kind, parts = pa.string(), [np.cumsum([0, *map(len, encoded)], dtype=np.int32), b"".join(encoded)]
+    elif values.dtype.kind == "b":
+        kind, parts = pa.bool_(), [np.packbits(values, bitorder="little")]
+    else:
+        kind, parts = pa.from_numpy_dtype(values.dtype), [np.ascontiguousarray(values)]
+    valid = None if missing is None else pa.py_buffer(np.packbits(~missing, bitorder="little"))
+    return pa.Array.from_buffers(kind, values.size, [valid, *map(pa.py_buffer, parts)])
+
+
+def frame(columns: Mapping[str, Any]) -> pa.Table:
+    """A table of arrays and of single values, which are repeated. NaN and None become null."""
+    arrays = {
+        name: np.asarray(values, object if isinstance(values, str) else None)
+        for name, values in columns.items()
+    }
+    (rows,) = np.broadcast_shapes((1,), *(values.shape for values in arrays.values()))
+    repeat = column(np.zeros(rows, np.int32))
+    built = {}
+    for name, values in arrays.items():
+        flat = values.ravel()
+        array = column(flat, np.isnan(flat) if flat.dtype.kind == "f" else None)
+        built[name] = array if len(array) == rows else array.take(repeat)
+    return pa.table(built)
+
+
+def place(group: str | None, condition: str | None) -> dict[str, str | None]:
+    """The columns that say where rows belong. Only data with conditions have that column."""
+    return {"group": group} if condition is None else {"group": group, "condition": condition}
+
+
+def stack(tables: Iterable[pa.Table]) -> pa.Table:
+    """One table, with nulls where a part lacks a column."""
+    return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+
+def write_table(path: Path, table: pa.Table, digest: str | None = None) -> None:
+    write_tables_in_turn(path, iter([table]), digest)
+
+
+def write_tables_in_turn(path: Path, tables: Iterator[pa.Table], digest: str | None = None) -> None:
+    """Write tables of one schema as one file, without holding them all."""
+    waiting = [next(tables)]
+    schema = waiting[0].schema.with_metadata({DIGEST_KEY: digest} if digest else {})
+    with atomic(path) as temporary, pq.ParquetWriter(temporary, schema) as writer:
+        for table in tables:
+            if sum(map(len, waiting)) >= _ROWS_AT_ONCE:
+                writer.write_table(stack(waiting))
+                waiting.clear()
+            waiting.append(table)
+        writer.write_table(stack(waiting))
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False).to_pylist()

@@ -1,0 +1,143 @@
+"""The task-switching model's derived tables: curves over practice and within runs, and who is ahead."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from cartsfit.batch.frames import frame, place, stack, write_table
+from cartsfit.batch.groups import (
+    Cell,
+    GroupAverages,
+    comparable,
+    converged_by_cell,
+    pair_columns,
+    people_by_cell,
+    weights_of,
+)
+from cartsfit.batch.thinning import thinned_draws
+from cartsfit.models.task_switching.derived import (
+    OVER_PRACTICE,
+    POSITIONS,
+    WITHIN_RUN,
+    over_practice,
+    within_run,
+)
+from cartsfit.posterior.averages import share_ahead
+from cartsfit.posterior.summaries import describe, hpd, spread_evenly
+
+if TYPE_CHECKING:
+    from cartsfit.batch.store import Store
+    from cartsfit.models.task_switching.model import TaskSwitching
+
+_DRAWS, _MOST_GAMES = 1000, 60
+_AHEAD, _AHEAD_DRAWS, _AHEAD_GAMES = ("drift", "drift_scaled", "slope_cued", "v"), 200, 15
+
+
+def write_practice(store: Store, model: TaskSwitching, folder: Path) -> None:
+    """A person counts from their first game to their last: no curve is extrapolated."""
+    games = _grid([model.games(person) for person in store.study.people])
+    numbers = games + model.options.first_game
+    numbers = numbers.astype(int) if (numbers % 1 == 0).all() else numbers
+    played = {person: _within(games, model.games(person)) for person in store.study.people}
+    cells = people_by_cell(store)
+    reached = {cell: np.any([played[person] for person in people], 0) for cell, people in cells.items()}
+    shared = np.all(list(reached.values()), 0)
+    for_runs = _thin(np.flatnonzero(shared) if shared.any() else np.arange(len(games)), 3)
+    for_ahead = {cell: _thin(np.flatnonzero(some), _AHEAD_GAMES) for cell, some in reached.items()}
+
+    practice = GroupAverages(store, _keys(quantity=OVER_PRACTICE, game=numbers), _DRAWS)
+    runs = GroupAverages(
+        store, _keys(quantity=WITHIN_RUN, game=numbers[for_runs], position=POSITIONS), _DRAWS
+    )
+    own_rows, standings = [], defaultdict(list)
+    for person in store.study.people:
+        cell = person.group, person.condition
+        curves = over_practice(model, thinned_draws(store, person, _DRAWS), games)
+        for curve in curves.values():
+            curve[~played[person]] = np.nan
+        values = np.concatenate(list(curves.values()))
+        practice.add(person, values)
+        activations = within_run({name: curve[for_runs] for name, curve in curves.items()})
+        runs.add(person, np.reshape(list(activations.values()), runs.shape))
+        standing = np.array([curves[name][for_ahead[cell]] for name in _AHEAD], np.float32)
+        standings[cell].append(spread_evenly(standing, _AHEAD_DRAWS))
+        rows = np.tile(played[person], len(curves))
+        columns = {
+            **place(*cell),
+            "participant": person.participant,
+            **{name: keys[rows] for name, keys in practice.keys.items()},
+            **describe(values[rows]),
+            "converged": store.converged(person),
+        }
+        own_rows.append(frame(columns))
+
+    write_table(folder / "practice_participants.parquet", stack(own_rows))
+    _write_averages(folder, "practice", practice)
+    _write_averages(folder, "activation", runs)
+    if ahead := list(_ahead(store, standings, {cell: numbers[some] for cell, some in for_ahead.items()})):
+        write_table(folder / "ahead.parquet", stack(ahead))
+
+
+def _thin(values: np.ndarray, most: int) -> np.ndarray:
+    """The first, the last, and others that lie closer early on, when practice changes most."""
+    if len(values) <= most:
+        return values
+    spare = np.geomspace(1, len(values) - most + 1, most).round().astype(int) - 1
+    return values[np.arange(most) + spare]
+
+
+def _within(games: np.ndarray, own: np.ndarray) -> np.ndarray:
+    return (own.min() <= games) & (games <= own.max())
+
+
+def _grid(everyones: list[np.ndarray]) -> np.ndarray:
+    games = _thin(np.unique(np.concatenate(everyones)), _MOST_GAMES)
+    for own in everyones:
+        if not _within(games, own).any():
+            games = np.union1d(games, own[:1])
+    return games
+
+
+def _keys(**axes: Iterable[Any]) -> dict[str, np.ndarray]:
+    return dict(zip(axes, map(np.array, zip(*product(*axes.values()), strict=True)), strict=True))
+
+
+def _write_averages(folder: Path, name: str, averages: GroupAverages) -> None:
+    posteriors = averages.posteriors()
+    table = posteriors.table(lambda cell: {"people": averages.cells[cell].people})
+    write_table(folder / f"{name}.parquet", table)
+    write_table(folder / f"{name}_contrasts.parquet", posteriors.contrasts())
+
+
+def _ahead(
+    store: Store, standings: dict[Cell, list[np.ndarray]], games: dict[Cell, np.ndarray]
+) -> Iterator[pa.Table]:
+    """For two groups and each one's practice, the share of pairs of people in which the first is ahead."""
+    converged = converged_by_cell(store)
+    weights = {
+        cell: np.array([weights_of(store, person, _AHEAD_DRAWS) for person in people])
+        for cell, people in people_by_cell(store).items()
+    }
+    for (a, b), (index, quantity) in product(comparable(list(weights)), enumerate(_AHEAD)):
+        if a[0] != b[0]:
+            first, second = (np.array([own[index] for own in standings[cell]]) for cell in (a, b))
+            share = share_ahead(first, weights[a], second, weights[b]).reshape(-1, _AHEAD_DRAWS).clip(0, 1)
+            low, high = hpd(share)
+            yield frame(
+                {
+                    "quantity": quantity,
+                    **pair_columns(a, b),
+                    **_keys(game_a=games[a], game_b=games[b]),
+                    "share": share.mean(1),
+                    "hpd_low": low,
+                    "hpd_high": high,
+                    "converged": converged[a] and converged[b],
+                }
+            )

@@ -1,0 +1,195 @@
+"""Posterior predictive checks: each person's statistics beside those of simulations on their own trials."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from cartsfit.batch.cells import Cells, check_size, cross
+from cartsfit.batch.frames import column, frame, place, stack, write_tables_in_turn
+from cartsfit.batch.groups import Cell, converged_by_cell, rng_for
+from cartsfit.batch.ordered import in_order
+from cartsfit.batch.thinning import draws_at_once, thinned_values
+from cartsfit.errors import InputError
+from cartsfit.models.base import Model
+from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles
+
+if TYPE_CHECKING:
+    from cartsfit.batch.store import Store
+    from cartsfit.batch.workers import Channel
+    from cartsfit.models.study import Study
+    from cartsfit.trials import Person
+
+QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_OUR_COLUMNS = ("level", "breakdown", "statistic", "trials", "observed", "predicted", "converged", "rt")
+
+
+@dataclass(frozen=True)
+class Checks:
+    """One breakdown of one person's or group's trials."""
+
+    keys: Sequence[tuple[Any, ...]]  # each cell's levels
+    trials: np.ndarray  # observed in each cell
+    values: np.ndarray  # (cells, statistics, 1 + draws): the observed value comes first
+
+
+class Predictor:
+    def __init__(self, store: Store, breakdowns: Sequence[tuple[str, ...]], draws: int) -> None:
+        self.store, self.study, self.draws = store, store.study, draws
+        if taken := [name for names in breakdowns for name in names if name in _OUR_COLUMNS]:
+            raise InputError(f"--by: cannot break trials down by {taken[0]!r}, which the table itself uses")
+        self.cells = Cells(self.study, [(), *breakdowns])
+        # A trial run finds a wrong column at once, and loads the compiled model before workers start.
+        person = self.study.people[0]
+        _, outcomes = self._data_sets(person, 1)
+        self.statistics = list(_measures(self.study, person, outcomes))
+        self.statistics += [f"rt_q{100 * share:.0f}" for share in QUANTILES if "rt" in outcomes]
+        self.kinds = {name: factor.kind for name, factor in self.cells.factors(person, outcomes).items()}
+
+    def _data_sets(self, person: Person, draws: int) -> Iterator[dict[str, np.ndarray]]:
+        """The observed outcomes, then simulated ones in chunks."""
+        rng = rng_for(self.study.spec.sampler.seed, "predict", person.participant, person.condition)
+        values = thinned_values(self.store, person, draws)
+        step = draws_at_once(person)
+        for start in range(0, draws, step):
+            simulated = self.study.simulate(person, values[start : start + step], rng)
+            observed = [{name: person.columns[name][None] for name in simulated}] * (start == 0)
+            for outcomes in (*observed, simulated):
+                yield {**outcomes, "correct": self.study.model.accuracy(person, outcomes)}
+
+    def check(self, person: Person) -> list[Checks]:
+        """One for each breakdown."""
+        scored = self.study.scored(person)
+        parts: list[list[Checks]] = [[] for _ in self.cells.breakdowns]
+        for outcomes in self._data_sets(person, self.draws):
+            counted = np.broadcast_to(scored, outcomes["correct"].shape)
+            if parts[0] and "rt" in outcomes:
+                counted = counted & ~(outcomes["rt"] <= self.study.rt_min)  # as the observed ones were
+            measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
+            for found, breakdown in zip(parts, self.cells.breakdowns, strict=True):
+                cells, keys = cross({name: factors[name] for name in breakdown}, counted)
+                values = [cell_means(measure, cells, len(keys)) for measure in measures.values()]
+                if "rt" in outcomes:
+                    values += list(cell_quantiles(measures["rt_mean"], cells, len(keys), QUANTILES))
+                trials = np.bincount(cells[0], minlength=len(keys) + 1)[:-1]
+                found.append(Checks(keys, trials, np.stack(values, 1)))
+        return [
+            Checks(found[0].keys, found[0].trials, np.concatenate([part.values for part in found], -1))
+            for found in parts
+        ]
+
+    def table(self, checks: Sequence[Checks], labels: dict[str, Any], converged: bool) -> pa.Table:
+        tables = []
+        for breakdown, found in zip(self.cells.breakdowns, checks, strict=True):
+            cell, statistic = np.nonzero(~np.isnan(found.values[..., 0]))
+            values = found.values[cell, statistic]
+            columns = {
+                **labels,
+                "breakdown": ",".join(breakdown),
+                "statistic": np.array(self.statistics)[statistic],
+                "trials": found.trials[cell],
+                "observed": values[:, 0],
+                **bands(values[:, 1:]),
+                "converged": converged,
+            }
+            table = frame(columns)
+            for offset, (name, kind) in enumerate(self.kinds.items(), len(labels) + 1):
+                levels = [key[breakdown.index(name)] if name in breakdown else kind() for key in found.keys]
+                array = column(np.array(levels, kind)).take(column(cell))
+                array = array if name in breakdown else pa.nulls(len(cell), array.type)
+                table = table.add_column(offset, name, array)
+            tables.append(table)
+        return stack(tables)
+
+
+def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """What is averaged over trials; NaN where it does not apply."""
+    correct, measures = outcomes["correct"], {}
+    graded = type(study.model).accuracy is not Model.accuracy
+    if graded:
+        measures["accuracy"] = correct
+    for name, values in outcomes.items():
+        if name in person.levels:
+            levels = list(enumerate(person.levels[name]))
+            for code, level in levels[1:] if len(levels) == 2 else [] if graded else levels:
+                measures[f"p_{level}"] = np.where(values < 0, np.nan, values == code)
+        elif name not in ("rt", "correct"):
+            measures[f"{name}_mean"] = (
+                values if values.dtype.kind == "f" else np.where(values < 0, np.nan, values)
+            )
+    if getattr(study.model, "deadline", None):
+        measures["no_response"] = (outcomes["response"] < 0).astype(float)
+    if "rt" in outcomes:
+        # Programs log all sorts of RTs for a timeout.
+        measures["rt_mean"] = rt = np.where(outcomes.get("response", 0) < 0, np.nan, outcomes["rt"])
+        for name, value in (("correct", 1), ("error", 0)) if graded else ():
+            measures[f"rt_mean_{name}"] = np.where(correct == value, rt, np.nan)
+    return measures
+
+
+class _GroupChecks:
+    """The mean, on every draw, of the people who have an observed value in a cell."""
+
+    def __init__(self, breakdown: tuple[str, ...]) -> None:
+        self.breakdown = breakdown
+        self.sums: dict[tuple[Any, ...], np.ndarray] = {}
+        self.trials: dict[tuple[Any, ...], int] = defaultdict(int)
+
+    def add(self, checks: Checks) -> None:
+        known = ~np.isnan(checks.values + checks.values[..., :1])
+        both = np.stack([np.where(known, checks.values, 0), known], 1)
+        for key, trials, sums in zip(checks.keys, checks.trials, both, strict=True):
+            self.sums[key] = self.sums.get(key, 0) + sums
+            self.trials[key] += trials
+        check_size(len(self.sums), self.breakdown)
+
+    def mean(self, shape: tuple[int, int]) -> Checks:
+        keys = sorted(self.sums)
+        sums = np.reshape([self.sums[key] for key in keys], (len(keys), 2, *shape))
+        with np.errstate(invalid="ignore"):
+            return Checks(keys, np.array([self.trials[key] for key in keys], int), sums[:, 0] / sums[:, 1])
+
+
+def predict(
+    store: Store, path: Path, breakdowns: Sequence[tuple[str, ...]], draws: int, jobs: int | None
+) -> pa.Table:
+    """Write every person's and group's checks to `path`, and return the groups' rows."""
+    predictor, people = Predictor(store, breakdowns, draws), store.study.people
+    converged = converged_by_cell(store)
+    groups: dict[Cell, list[_GroupChecks]] = {
+        cell: [_GroupChecks(breakdown) for breakdown in predictor.cells.breakdowns] for cell in converged
+    }
+    group_rows = []
+
+    def tables() -> Iterator[pa.Table]:
+        work = partial(_check_person, predictor)
+        results = in_order(work, people, jobs, lambda person: f"predicting {person.participant!r}")
+        for person, (checks, table) in zip(people, results, strict=True):
+            for total, found in zip(groups[person.group, person.condition], checks, strict=True):
+                total.add(found)
+            yield table
+        for cell, totals in groups.items():
+            means = [total.mean((len(predictor.statistics), 1 + draws)) for total in totals]
+            labels = {"level": "group", **place(*cell), "participant": None}
+            group_rows.append(predictor.table(means, labels, converged[cell]))
+            yield group_rows[-1]
+
+    write_tables_in_turn(path, tables(), store.digest)
+    return stack(group_rows)
+
+
+def _check_person(predictor: Predictor, person: Person, channel: Channel) -> tuple[list[Checks], pa.Table]:
+    checks = predictor.check(person)
+    labels = {
+        "level": "participant",
+        **place(person.group, person.condition),
+        "participant": person.participant,
+    }
+    return checks, predictor.table(checks, labels, predictor.store.converged(person))
