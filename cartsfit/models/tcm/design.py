@@ -17,6 +17,10 @@ ITEMS_PER_BLOCK = 2 * PAIRS_PER_STRENGTH * len(STRENGTHS)
 TRIALS_PER_BLOCK = SHOWINGS * PAIRS_PER_STRENGTH * len(STRENGTHS)
 # How much likelier a repeat is to come next than a first showing: this gives the task's lags.
 REPEAT_WEIGHT = 2.5
+DESCRIBED = (
+    *("pair_type", "strength", "strength_level", "repetition"),
+    *("new", "recombined", "intact", "intact2", "after_recombination"),
+)
 DERANGEMENTS = tuple(
     order
     for order in permutations(range(PAIRS_PER_STRENGTH))
@@ -76,6 +80,11 @@ def describe(person: Person) -> dict[str, NDArray[Any]]:
         "intact2": (repetition == 2).astype(np.int64),
         "after_recombination": after_recombination,
     }
+
+
+def accuracy(person: Person, response: NDArray[Any]) -> NDArray[np.float64]:
+    """`old` (code 1) is correct for an intact pair, and `new` for any other."""
+    return np.where(response < 0, np.nan, response == describe(person)["intact"])
 
 
 def _describe_block(pairs: list[tuple[int, int]]) -> list[tuple[int, bool, bool, int]]:

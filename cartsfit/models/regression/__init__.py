@@ -1,0 +1,1 @@
+"""Hierarchical logistic and linear regressions on any trial table."""

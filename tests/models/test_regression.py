@@ -1,0 +1,164 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from cartsfit.errors import InputError
+from cartsfit.models.tcm import design
+from tests.models.irregular import study_of
+
+
+def plain_rows(seed=1, size=60):
+    rng = np.random.default_rng(seed)
+    return [
+        {
+            "participant": "ab"[index % 2],
+            "kind": ("near", "far", "mid")[index % 3],
+            "level": float(rng.integers(3)),
+            "x": rng.normal(index % 2),
+            "flag": bool(rng.integers(2)),
+            "correct": int(rng.integers(2)),
+            "rt": rng.uniform(0.2, 2),
+        }
+        for index in range(size)
+    ]
+
+
+def car_rows(people=2):
+    rng = np.random.default_rng(2)
+    return [
+        {
+            "participant": f"s{person}",
+            **{name: value.item() for name, value in zip(trials, row, strict=True)},
+            "response": str(rng.choice(["old", "new"])),
+            "rt": rng.uniform(0.25, 2),
+        }
+        for person in range(people)
+        for trials in [design.draw_design(rng, 2)]
+        for row in zip(*trials.values(), strict=True)
+    ]
+
+
+def column(rows, name, participant="a"):
+    return np.array([row[name] for row in rows if row["participant"] == participant])
+
+
+def totals(study, values):
+    likelihood = study.model.likelihood([study.encode(person) for person in study.people])
+    stacked = np.repeat(values.T[None], len(study.people), 0).copy()
+    return likelihood(np.arange(len(stacked)), stacked, np.ones((len(stacked), len(values)), bool))
+
+
+@given(st.integers(0, 10_000), st.sampled_from([1, 17, 40]), st.sampled_from([0.1, 3, 300]))
+def test_the_logistic_likelihood_is_scipys(seed, chains, size):
+    rows = plain_rows(seed)
+    study = study_of("regression", rows, formula="correct ~ level * flag")
+    assert study.names == ("Intercept", "level", "flag", "level:flag")
+    values = np.random.default_rng(seed).normal(0, size, (chains, 4))
+    level, flag, correct = (column(rows, name) for name in ("level", "flag", "correct"))
+    expected = special.log_expit(values @ [level * 0 + 1, level, flag, level * flag] * (2 * correct - 1))
+    assert study.trace(study.people[0], values)["log_likelihood"] == pytest.approx(expected, abs=1e-9)
+    assert totals(study, values)[0] == pytest.approx(expected.sum(1), rel=1e-9)
+
+
+def test_the_linear_likelihood_is_scipys_and_centring_is_over_everyone():
+    rows = plain_rows()
+    study = study_of("regression", rows, formula="log1p(rt) ~ center(x) + kind")
+    assert study.names == ("Intercept", "center(x)", "kind[T.mid]", "kind[T.near]", "residual_sd")
+    values = np.random.default_rng(1).uniform(0.1, 2, (20, 5))
+    x, kind, rt = (column(rows, name, "b") for name in ("x", "kind", "rt"))
+    mean = values[:, :4] @ [x * 0 + 1, x - np.mean([row["x"] for row in rows]), kind == "mid", kind == "near"]
+    expected = stats.norm.logpdf(np.log(rt + 1), mean, values[:, 4:])
+    assert study.trace(study.people[1], values)["log_likelihood"] == pytest.approx(expected)
+    assert totals(study, values)[1] == pytest.approx(expected.sum(1), rel=1e-9)
+
+
+def test_cells_lose_nothing_of_the_linear_likelihood():
+    study = study_of("regression", plain_rows(), formula="rt ~ C(level)")
+    assert study.names[1] == "C(level)[T.1]"
+    values = np.random.default_rng(1).uniform(0.1, 2, (5, 4))
+    expected = [study.trace(person, values)["log_likelihood"].sum(1) for person in study.people]
+    assert totals(study, values) == pytest.approx(np.array(expected), rel=1e-9)
+
+
+def test_filters_and_empty_cells_leave_trials_unscored():
+    rows = plain_rows()
+    rows[0]["x"] = rows[4]["correct"] = rows[6]["rt"] = None
+    rows[6]["level"] = 0.0
+    data = {"rt_min": 0.5, "score_where": "level < 2"}
+    study = study_of("regression", rows, data, formula="correct ~ x + kind", where="kind != 'mid'")
+    assert study.names == ("Intercept", "x", "kind[T.near]")
+    expected = [
+        None not in (row["x"], row["correct"])
+        and (row["rt"] or 1) > 0.5
+        and row["level"] < 2
+        and row["kind"] != "mid"
+        for row in rows[::2]
+    ]
+    assert study.scored(study.people[0]).tolist() == expected
+
+
+def test_a_person_with_no_scored_trial_has_a_flat_likelihood():
+    study = study_of("regression", plain_rows(), formula="correct ~ x", where="participant == 'a'")
+    assert totals(study, np.ones((3, 2)))[1].tolist() == [0, 0, 0]
+
+
+def test_car_trials_have_derived_columns_and_the_labs_rt_min():
+    rows = car_rows()
+    study = study_of("regression", rows, formula="old ~ d_recombined + d_new", where="strength != 'weak'")
+    person = study.people[0]
+    labels = design.describe(person)
+    assert tuple(labels) == design.DESCRIBED
+    scored = (labels["strength"] != "weak") & (column(rows, "rt", "s0") > 0.35)
+    assert np.array_equal(study.scored(person), scored)
+    p_old = special.expit(np.select([labels["intact"] == 1, labels["new"] == 1], [2, -4], -1))
+    expected = np.log(np.where(column(rows, "response", "s0") == "old", p_old, 1 - p_old))
+    traced = study.trace(person, np.array([[2.0, 3, 6]]))["log_likelihood"][0]
+    assert traced == pytest.approx(np.where(scored, expected, np.nan), nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    "formula", ["old ~ intact", "correct ~ new", "log(rt + 1) ~ new", "np.log(rt) ~ new"]
+)
+def test_a_simulated_twin_has_the_models_outcomes(formula):
+    study = study_of("regression", car_rows(1), {"rt_min": 0}, formula=formula)
+    person, values = study.people[0], np.array([[0.3, 0.9, 0.4][: len(study.names)]])
+    drawn = study.simulate(person, values.repeat(400, 0), np.random.default_rng(3))
+    twins = [
+        replace(person, columns={**person.columns, **{name: each[n] for name, each in drawn.items()}})
+        for n in range(400)
+    ]
+    predictors, outcomes = map(np.concatenate, zip(*map(study.encode, twins), strict=True))
+    for slope, eta in enumerate((0.3, 1.2)):
+        cell = outcomes[predictors[:, 1] == slope]
+        if "rt" in formula:
+            assert stats.kstest(cell, "norm", (eta, 0.4)).pvalue > 0.001
+        else:
+            assert stats.binomtest(int(cell.sum()), len(cell), special.expit(eta)).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"formula": "correct ~ levle"}, "no column 'levle'.*level"),
+        ({"formula": "correct ~ x + (1 | participant)"}, "already varies by person"),
+        ({"formula": "correct ~ participant"}, "cannot be a term"),
+        ({"formula": "x + level"}, "one outcome"),
+        ({"formula": "correct ~ x +"}, "options.formula"),
+        ({"formula": "correct ~ nothing(x)"}, "nothing"),
+        ({"formula": "kind ~ x"}, "holds labels"),
+        ({"formula": "rt ~ x", "family": "logistic"}, "not always 0 or 1"),
+        ({"formula": "rt ~ log(level)"}, r"row \d+, column 'level': log\(level\) comes out as -inf"),
+        ({"formula": "rt ~ x + I(2 * x)"}, r"'I\(2 \* x\)' is constant or follows"),
+        ({"formula": "rt ~ level", "where": "level == 1"}, "'level' is constant"),
+        ({"formula": "rt ~ kind", "where": "kind == 'far'"}, "on every trial"),
+        ({"formula": "rt ~ C(x)"}, "over the limit"),
+        ({"formula": "rt ~ x", "where": "x > 99"}, "no trial is left"),
+    ],
+)
+def test_a_mistake_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        study_of("regression", plain_rows(size=120), **options)
