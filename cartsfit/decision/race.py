@@ -20,7 +20,7 @@ from cartsfit.decision.tally import (
     tracing,
 )
 from cartsfit.lanes import LOG_SQRT_2PI, Lanes, exp, inline, log, maximum, minimum, splat, sqrt, where
-from cartsfit.lanes.compiling import subroutine
+from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills
 
 _EARLIEST = 1e-12
@@ -52,7 +52,7 @@ def observe(
     return observed
 
 
-@inline
+@borrowing
 def race(out: Out, trial: int, drifts: tuple[Lanes, ...], threshold: Lanes, t0: Lanes) -> None:
     """Decide a trial by a race. Drifts and threshold are in units of the noise; a negative drift counts as 0."""
     begin_trial(out, trial)
@@ -83,7 +83,7 @@ def _tails(bound: Lanes, travel: Lanes) -> Lanes:
     return mills(bound + travel) + where(z > 0, near, -near)
 
 
-@inline
+@borrowing
 def _density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Lanes:
     """The chance that a chosen accumulator arrives while all the others are still running."""
     arrives, running = splat(0.0), splat(1.0)

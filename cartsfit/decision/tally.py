@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from cartsfit.lanes import Lanes, inline, log
+from cartsfit.lanes import Lanes, log
+from cartsfit.lanes.compiling import borrowing
 
 GUESS_WINDOW = 5.0  # seconds over which a contaminant RT is uniform, where no deadline sets it
 UNSCORED, RESPONDED, TIMED_OUT = 0, 1, 2
@@ -20,12 +21,12 @@ class Out(NamedTuple):
     trace: Any  # [trial, slot]: log likelihood, the rule's inputs, the latent states. No rows during a fit
 
 
-@inline
+@borrowing
 def tracing(out: Out) -> bool:
     return len(out.trace) > 0
 
 
-@inline
+@borrowing
 def record(out: Out, trial: int, states: tuple[Lanes, ...]) -> None:
     """Keep a trial's latent states for `evaluate`, in the order of the model's `latent`."""
     if tracing(out):
@@ -33,14 +34,14 @@ def record(out: Out, trial: int, states: tuple[Lanes, ...]) -> None:
             out.trace[trial, out.trace.shape[1] - len(states) + index] = states[index]
 
 
-@inline
+@borrowing
 def begin_trial(out: Out, trial: int) -> None:
     if trial % _PER_LOG == 0:
         out.tally[LOG_SUM] += log(out.tally[PRODUCT])
         out.tally[PRODUCT] = 1.0
 
 
-@inline
+@borrowing
 def score_mixed(out: Out, trial: int, density: Lanes) -> None:
     """Score a trial that a guess could also explain."""
     mixed = (1.0 - out.contaminant) * density + out.contaminant * out.observed[trial].guess
@@ -49,7 +50,7 @@ def score_mixed(out: Out, trial: int, density: Lanes) -> None:
         out.trace[trial, 0] = log(mixed)
 
 
-@inline
+@borrowing
 def score_log(out: Out, trial: int, log_density: Lanes) -> None:
     """Score a trial that no guess explains, whose density may be too small for a float."""
     log_likelihood = log_density + log(1.0 - out.contaminant)

@@ -18,7 +18,7 @@ from cartsfit.decision.tally import (
     tracing,
 )
 from cartsfit.lanes import Lanes, any_lane, clip, exp, inline, log, maximum, minimum, splat, sqrt, where
-from cartsfit.lanes.compiling import subroutine
+from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills, sin_pi
 
 INPUTS = 4  # drift, a, w, t0
@@ -42,7 +42,7 @@ def observe(
     return observed
 
 
-@inline
+@borrowing
 def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) -> None:
     """Decide a trial by diffusion. A positive drift, or w over 0.5, favours the upper bound."""
     begin_trial(out, trial)

@@ -36,17 +36,23 @@ def inline(function: Function) -> Function:
     return register_jitable(**INLINE_OPTIONS)(function)
 
 
+def borrowing(function: Function) -> Function:
+    """Like `inline`, without counting references, for a hot function that takes arrays but makes none."""
+    return register_jitable(**INLINE_OPTIONS, _nrt=False)(function)
+
+
 def subroutine(function: Function) -> Function:
-    """Like `inline`, for a long function that would only bloat its callers."""
-    return register_jitable(**_OPTIONS)(function)
+    """Like `borrowing`, for a long function that would only bloat its callers."""
+    return register_jitable(**_OPTIONS, _nrt=False)(function)
 
 
 def compiled(function: Function, *, key: str = "") -> Function:
     """Compile a function for Python to call, without the GIL.
 
-    It is compiled again when its folder, lanes/ or `key` changes; `key` must cover all else that it uses.
+    It is compiled again when lanes/, a folder that holds it or `key` changes. `key` covers all else it uses.
     """
-    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    here, home = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    folders = here, home, *(folder for folder in home.parents if here.parent in folder.parents)
     digest = hashlib.sha256((key + "".join(map(folder_digest, folders))).encode()).hexdigest()
     # Code from several processes meets in one, where equal symbol names would be confused.
     function.__qualname__ = f"{function.__name__}_{digest[:16]}"
@@ -82,7 +88,6 @@ class _Cache(NullCache):
             codegen.magic_tuple(),
             numba.__version__,
             sys.version_info[:2],
-            os.environ.get("W"),
         )
         return cache_folder() / f"{self.name}_{hashlib.sha256(repr(build).encode()).hexdigest()[:16]}"
 

@@ -56,3 +56,17 @@ def zeros(*shape: Any) -> Any:
         count *= extent
     flat = np.zeros(count + _CACHE_LINE // 8)
     return _view(flat[-np.int64(flat.ctypes.data) % _CACHE_LINE // 8 :], shape)
+
+
+@intrinsic
+def align_stack(context: Any) -> Any:
+    """Call it in a function that spills lanes, so that they do not straddle cache lines."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
+        builder.function.attributes.add(
+            "noinline"
+        )  # llvmlite prints the alignment only beside another attribute
+        builder.function.attributes.alignstack = _CACHE_LINE
+        return context.get_dummy_value()
+
+    return types.none(), emit

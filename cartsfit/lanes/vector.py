@@ -4,14 +4,14 @@ Plain numbers convert to it wherever the two meet. A comparison gives a mask, fo
 """
 
 import operator
-import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer, infer_global
 from numba.extending import (
@@ -22,7 +22,12 @@ from numba.extending import (
     register_model,
 )
 
-WIDTH = int(os.environ.get("W", 16))  # several registers wide, so that their instructions overlap
+# Two registers wide, so that their instructions overlap.
+WIDTH = (
+    16
+    if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+    else 8
+)
 
 # Only numba can check these values. In plain Python the same functions take NumPy arrays.
 Lanes: TypeAlias = Any

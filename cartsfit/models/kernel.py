@@ -11,10 +11,10 @@ import numpy as np
 from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-
 from cartsfit.decision.tally import LOG_SUM, PRODUCT, Out
 from cartsfit.lanes import WIDTH, as_lanes, compiled, log
 from cartsfit.lanes.compiling import INLINE_OPTIONS, folder_digest
+from cartsfit.lanes.memory import align_stack
 
 Recursion = Callable[[Any, Any, Out], None]
 PACKAGE = Path(__file__).parents[1]
@@ -32,6 +32,7 @@ def build_kernel(recursion: Recursion, names: tuple[str, ...], source_key: str) 
     def kernel(
         data: Any, contaminant: float, people: Any, values: Any, wanted: Any, totals: Any, trace: Any
     ) -> None:
+        align_stack()
         trials, observed, starts, first_segments, places = data
         gathered, tally = np.zeros(count * WIDTH), np.empty(2 * WIDTH)
         parameters, sums, traced = as_lanes(gathered), as_lanes(tally), as_lanes(trace)

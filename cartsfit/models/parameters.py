@@ -50,15 +50,24 @@ class Parameter:
             return f"{'at least' if self.closed else 'above'} {self.link.low:g}"
         return "finite"
 
+    def resolved(self) -> dict[str, float | str]:
+        """The prior as a spec would write it."""
+        if self.fixed is not None:
+            return {"fixed": self.fixed}
+        if self.pooled:
+            return {"mu": str(self.mu), "variance" if self.on_variance else "sigma": str(self.sigma)}
+        return {"prior": str(self.person_prior)}
+
     def describe(self, link: Link | None = None) -> str:
         """The prior in words. `link` is a person's, where it differs from the valid range."""
         if self.fixed is not None:
             return f"fixed at {self.fixed:.15g}"
+        text = ", ".join(f"{key} ~ {prior}" for key, prior in self.resolved().items()).removeprefix(
+            "prior ~ "
+        )
         scale = (link or self.link).name
-        if self.pooled:
-            spread = "variance" if self.on_variance else "sigma"
-            return f"pooled on the {scale} scale: mu ~ {self.mu}, {spread} ~ {self.sigma}"
-        return f"{self.person_prior}" + (f" on the {scale} scale" if self.prior_is_linked else "")
+        linked = scale != "identity" and (self.pooled or self.prior_is_linked)
+        return f"{text} on the {scale} scale" if linked else text
 
 
 def apply_spec(

@@ -1,6 +1,7 @@
 """A spec's model, data and priors, brought together."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -32,6 +33,7 @@ class Study:
     parameters: tuple[Parameter, ...]
     pooling: str
     rt_min: float
+    columns: tuple[str, ...]  # those that the model reads
 
     @property
     def people(self) -> Sequence[Person]:
@@ -105,18 +107,24 @@ class Study:
         return 1e-9 * self.model.nanoseconds * len(person.wanted)
 
     def fingerprint(self, person: Person) -> str:
-        """Changes with anything that the likelihood sees of this person."""
-        digest = hashlib.sha256()
-        for array in self.encode(person):
-            # Field by field, because the padding between fields holds anything.
-            for part in [array[name] for name in array.dtype.names] if array.dtype.names else [array]:
-                digest.update(repr(part.shape).encode() + part.tobytes())
+        """Changes with the person's data that the model reads. Stored results are found by it: keep it stable."""
+        digest = hashlib.sha256(person.starts.astype("<i8").tobytes() + self.scored(person).tobytes())
+        for name in sorted(set(self.columns) & set(person.columns)):
+            values = person.columns[name]
+            if name in person.levels:  # codes depend on other people's labels
+                codes, values = np.unique(values, return_inverse=True)
+                labels = [person.levels[name][code] if code >= 0 else "" for code in codes]
+                digest.update(json.dumps(labels).encode())
+            digest.update(name.encode() + np.nan_to_num(values.astype("<f8"), nan=-1e300).tobytes())
         return digest.hexdigest()
 
     @property
     def code_hash(self) -> str:
         """Changes with the code that draws depend on."""
-        engine = [folder_digest(MODELS.parent / folder) for folder in ("lanes", "decision", "sampler")]
+        engine = [
+            folder_digest(MODELS.parent / folder)
+            for folder in ("lanes", "decision", "sampler", "sampler/moves")
+        ]
         return hashlib.sha256("".join([source_key(type(self.model)), *engine]).encode()).hexdigest()[:16]
 
     def resolved(self) -> Mapping[str, Any]:
@@ -126,7 +134,7 @@ class Study:
             "pooling": self.pooling,
             "rt_min": self.rt_min,
             "options": self.model.options.model_dump(mode="json"),
-            "parameters": {name: self.prior_text(name) for name in self.names},
+            "parameters": {parameter.name: parameter.resolved() for parameter in self.parameters},
         }
 
 
@@ -137,14 +145,15 @@ def load_study(spec: Spec, *, table: pa.Table | None = None, extra: Sequence[Col
     source = open_source(spec.data) if table is None else Source.from_table(table, spec.data)
     with explaining_mistakes(spec.model):
         model = kind(spec.model, options)
-        columns = {column.name: column for column in [*extra, *model.read_columns(source)]}
+        own = model.read_columns(source)
+        columns = {column.name: column for column in [*extra, *own]}
         trials = read_trials(source, list(columns.values()), model.segment)
         model.settle(trials)
         alone = len({person.participant for person in trials.people}) == 1
         pooling = spec.pooling or ("none" if alone else model.pooling)
         parameters = apply_spec(model.active_parameters(), spec.parameters, pooling)
     rt_min = model.rt_min if spec.data.rt_min is None else spec.data.rt_min
-    study = Study(spec, model, trials, parameters, pooling, rt_min)
+    study = Study(spec, model, trials, parameters, pooling, rt_min, tuple(column.name for column in own))
     if not any(study.scored(person).any() for person in study.people):
         raise InputError(
             f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -90,7 +91,7 @@ class TaskSwitching(RaceModel):
         if not by_response and (source.has("correct") or source.has("congruent") or len(tasks) < 2):
             return [*common, Column("correct", "flag", nullable=True), Column("congruent", "flag")]
         self.tasks = tasks
-        self.responses = tuple(sorted({label for task in tasks for label in source.distinct(task)}))
+        self.responses = source.distinct(*tasks)
         called = [Column(task, levels=self.responses) for task in tasks]
         return [*common, *called, Column("response", nullable=True, levels=self.responses)]
 
@@ -102,6 +103,8 @@ class TaskSwitching(RaceModel):
             raise InputError(
                 f"the tasks call for {named} responses, but {limit or 'the limits are 2 and 64'}"
             )
+        if self.tasks and not self.options.responses:
+            self._refuse_stray_response(trials)
         one_game = all(len(person.starts) == 2 for person in trials.people)
         practice = self.options.practice or ("none" if one_game else "exponential")
         update = {"practice": practice, "responses": self.options.responses or named}
@@ -110,6 +113,22 @@ class TaskSwitching(RaceModel):
             if (early := self.games(person) < 0).any():
                 problem = f"the game is before options.first_game ({self.options.first_game})"
                 raise person.error(int(person.starts[early.argmax()]), "game", problem)
+
+    def _refuse_stray_response(self, trials: Trials) -> None:
+        """One mistyped cell would add an accumulator to every trial."""
+        calls = np.zeros(len(self.responses))
+        for person in trials.people:
+            calls += sum(np.bincount(person.columns[task], minlength=len(calls)) for task in self.tasks)
+        rarest = int(calls.argmin())
+        if calls[rarest] >= 0.05 * calls.mean():
+            return
+        for person, task in product(trials.people, self.tasks):
+            if (stray := person.columns[task] == rarest).any():
+                problem = (
+                    f"{self.responses[rarest]!r} is called for only {calls[rarest]:.0f} times. If it is no slip,"
+                    f" set options.responses: {len(calls)}"
+                )
+                raise person.error(int(stray.argmax()), task, problem)
 
     def active_parameters(self) -> Sequence[Parameter]:
         dropped = ("gamma_", "delta_") if self.options.practice == "none" else ()

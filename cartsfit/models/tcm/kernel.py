@@ -19,6 +19,7 @@ import numpy as np
 from cartsfit.decision.tally import Out, record
 from cartsfit.decision.wiener import wiener
 from cartsfit.lanes import Lanes, any_lane, clip, inline, maximum, splat, sqrt, where, zeros
+from cartsfit.lanes.compiling import borrowing
 from cartsfit.lanes.maths import exp_in_range
 from cartsfit.models.kernel import Recursion
 
@@ -93,14 +94,14 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
     return recursion
 
 
-@inline
+@borrowing
 def _remove(live: Any, living: int, item: int) -> int:
     for place in range(living):
         live[place] = live[living - 1] if live[place] == item else live[place]
     return living - 1
 
 
-@inline
+@borrowing
 def _fold(scale: Lanes, context: Any, owed: Any, learned: Any, rows: Any) -> None:
     for unit in range(len(context)):
         for row in rows:

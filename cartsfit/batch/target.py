@@ -1,0 +1,97 @@
+"""A unit's posterior, in the coordinates that the sampler walks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cartsfit.models.chart import Step
+from cartsfit.models.marginals import Marginal
+from cartsfit.models.study import Study
+from cartsfit.sampler.target import Flags, Hyperprior, Integers
+from cartsfit.spec.priors import Floats
+
+
+class LinkedTarget:
+    """Each free parameter on its link scale, the pooled ones first."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.free = sorted(study.free, key=lambda parameter: not parameter.pooled)
+        self.places = [study.names.index(parameter.name) for parameter in self.free]
+        self.people, self.dimensions = len(study.people), len(self.free)
+        self.hyperpriors = [
+            Hyperprior(each.mu, each.sigma, each.on_variance) for each in self.free if each.pooled
+        ]
+        self.marginals = [
+            [study.marginal(person, each.name) for person in study.people] for each in self.free
+        ]
+        self.shared = [len(set(marginals)) == 1 for marginals in self.marginals]
+        self.fixed = [
+            (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
+        ]
+        self.likelihood = study.model.likelihood([study.encode(person) for person in study.people])
+
+    def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
+        values, log_prior = self.decode(people, x)
+        return log_prior, self.likelihood(people, values, wanted & (log_prior > -np.inf))
+
+    def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
+        """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
+        values, log_prior = self._with_fixed(x), np.zeros((len(x), x.shape[-1]))
+        for index, place in enumerate(self.places):
+            for rows, marginal in self._marginals_of(index, people):
+                values[rows, place] = natural = marginal.link.natural(x[rows, index])
+                if index >= len(self.hyperpriors):
+                    log_prior[rows] += marginal.log_density_linked(x[rows, index], natural)
+        return values, log_prior
+
+    def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
+        marginals = [each[person] for each in self.marginals[len(self.hyperpriors) :]]
+        return np.reshape([each.link.linked(each.draw(rng, count)) for each in marginals], (-1, count))
+
+    def _with_fixed(self, x: Floats) -> Floats:
+        values = np.empty((len(x), len(self.study.parameters), x.shape[-1]))
+        for place, value in self.fixed:
+            values[:, place] = value
+        return values
+
+    def _marginals_of(self, index: int, people: Integers) -> list[tuple[slice | int, Marginal]]:
+        if self.shared[index]:
+            return [(slice(None), self.marginals[index][0])]
+        return [(row, self.marginals[index][person]) for row, person in enumerate(people)]
+
+
+class ChartedTarget(LinkedTarget):
+    """One unpooled person, in the model's chart of the natural scale."""
+
+    def __init__(self, study: Study, steps: Sequence[Step]) -> None:
+        super().__init__(study)
+        self.names = [parameter.name for parameter in self.free]
+        self.steps = [step for step in steps if step.name in self.names]
+        self.constants = {study.names[place]: np.array([value]) for place, value in self.fixed}
+        self.own = [marginals[0] for marginals in self.marginals]
+        self.low, self.high = np.array([(each.link.low, each.link.high) for each in self.own]).T[..., None]
+
+    def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
+        at = {**self.constants, **dict(zip(self.names, x.transpose(1, 0, 2), strict=True))}
+        slope = np.ones((len(x), x.shape[-1]))
+        for step in reversed(self.steps):
+            slope *= step.back(at)
+        values, log_prior = self._with_fixed(x), np.log(np.abs(slope))
+        for place, marginal in zip(self.places, self.own, strict=True):
+            values[:, place] = at[marginal.name]
+            log_prior += marginal.log_density_natural(at[marginal.name])
+        free = values[:, self.places]
+        return values, np.where(((free > self.low) & (free < self.high)).all(axis=1), log_prior, -np.inf)
+
+    def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
+        at = {**self.constants, **{marginal.name: marginal.draw(rng, count) for marginal in self.own}}
+        for step in self.steps:
+            step.forward(at)
+        return np.array([at[name] for name in self.names])
+
+
+def target_of(study: Study) -> LinkedTarget:
+    alone = len(study.people) == 1 and not any(parameter.pooled for parameter in study.parameters)
+    steps = study.model.chart(study.people[0]) if alone else ()
+    return ChartedTarget(study, steps) if steps else LinkedTarget(study)

@@ -1,0 +1,58 @@
+"""Fits a mixture of normals to each row's sample, by expectation-maximisation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cartsfit.sampler.streams import Stream
+from cartsfit.spec.priors import Floats
+
+_RIDGE = 1e-6
+_PRIOR_POINTS = 3.0  # each component's covariance leans toward the sample's by this many points
+
+
+class Normals(NamedTuple):
+    weight: Floats  # [row, component]
+    mean: Floats  # [row, component, coordinate]
+    covariance: Floats
+
+
+def fit_normals(sample: Floats, components: int, rounds: int, stream: Stream) -> Normals:
+    rows, dimensions, count = sample.shape
+    centre, scale = sample.mean(axis=-1, keepdims=True), sample.std(axis=-1, keepdims=True) + 1e-100
+    z = (sample - centre) / scale
+    overall = z @ z.mT / count + _RIDGE * np.eye(dimensions)
+
+    # A normal's log density is linear in these features, so both steps are one matrix product.
+    i, j = np.triu_indices(dimensions)
+    features = np.concatenate([np.ones((rows, 1, count)), z, z[:, i] * z[:, j]], axis=1)
+    pair = np.empty((dimensions, dimensions), np.int64)
+    pair[i, j] = pair[j, i] = 1 + dimensions + np.arange(len(i))
+
+    def maximise(shares: Floats) -> Normals:
+        sums = shares @ features.mT
+        points = sums[..., :1] + 1e-9
+        mean = sums[..., 1 : 1 + dimensions] / points
+        scatter = sums[..., pair] - points[..., None] * mean[..., None] * mean[..., None, :]
+        covariance = (scatter + _PRIOR_POINTS * overall[:, None]) / (points[..., None] + _PRIOR_POINTS)
+        return Normals(
+            (points[..., 0] + 1) / (count + components), mean, covariance + _RIDGE * np.eye(dimensions)
+        )
+
+    def expect(normals: Normals) -> Floats:
+        precision = np.linalg.inv(normals.covariance)
+        linear = np.matvec(precision, normals.mean)
+        volume = np.linalg.slogdet(normals.covariance).logabsdet
+        constant = np.log(normals.weight) - 0.5 * (volume + np.vecdot(linear, normals.mean))
+        square = precision[..., i, j] * np.where(i == j, -0.5, -1.0)
+        scores = np.concatenate([constant[..., None], linear, square], axis=-1) @ features
+        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -50))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    seeds = (stream.uniform(components)[..., :1] * count).astype(np.int64)
+    start = np.take_along_axis(z.mT, seeds, axis=1)
+    normals = Normals(np.ones((rows, components)), start, np.repeat(overall[:, None], components, axis=1))
+    for _ in range(rounds if components > 1 else 1):
+        normals = maximise(expect(normals))
+    spread = scale.mT[..., None] * scale.mT[..., None, :]
+    return Normals(normals.weight, centre.mT + scale.mT * normals.mean, normals.covariance * spread)

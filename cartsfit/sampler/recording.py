@@ -1,0 +1,52 @@
+"""Chooses and keeps the draws that are stored."""
+
+from collections import deque
+from itertools import count
+from typing import NamedTuple
+
+from cartsfit.sampler.chains import Chains
+from cartsfit.spec.priors import Floats
+from cartsfit.spec.schema import SamplerSpec
+
+_MOST_DRAWS = 5600  # thinning doubles past it, which leaves about 4,000
+_LEAST_PER_CHAIN = 24
+
+
+class Draw(NamedTuple):
+    number: int  # iterations since burn-in
+    x: Floats
+    log_likelihood: Floats
+    mu: Floats
+    sigma: Floats
+
+
+def thinning(sampler: SamplerSpec, sampled: int) -> int:
+    """The stride after so many iterations. Each divides the next, so a longer run needs no dropped draw."""
+    if sampler.thin:
+        return sampler.thin
+    kept, most = sampler.keep_last or sampled, max(_MOST_DRAWS // sampler.chains, _LEAST_PER_CHAIN)
+    strides = (3 * 2**power // 2 for power in count())  # 1, 3, 6, 12, ...
+    return next(stride for stride in strides if kept // stride <= most)
+
+
+def stored_draws(sampler: SamplerSpec) -> int:
+    """The most draws that a person can end with."""
+    if sampler.thin or sampler.keep_last:
+        kept = sampler.keep_last or sampler.max_iterations - sampler.burn_in
+        return sampler.chains * -(-kept // thinning(sampler, kept))
+    return max(_MOST_DRAWS, _LEAST_PER_CHAIN * sampler.chains)
+
+
+def record(draws: deque[Draw], chains: Chains, sampler: SamplerSpec) -> None:
+    """Call it after each iteration past burn-in."""
+    sampled = chains.iteration - chains.burn_in_ends
+    stride = thinning(sampler, sampled)
+    if stride > thinning(sampler, sampled - 1):
+        kept = [draw for draw in draws if draw.number % stride == 0]
+        draws.clear()
+        draws.extend(kept)
+    if sampled % stride == 0:
+        arrays = chains.walkers.x, chains.walkers.log_likelihood, *chains.group
+        draws.append(Draw(sampled, *(array[..., : chains.chains].copy() for array in arrays)))
+    while sampler.keep_last and draws and draws[0].number <= sampled - sampler.keep_last:
+        draws.popleft()
