@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from cartsfit.batch.frames import frame
 from cartsfit.files import atomic
 
 Draws = dict[str, NDArray[np.float64]]  # each of shape (chains, draws)
@@ -18,16 +18,14 @@ OTHER_COLUMNS = ("group", "participant", "condition", "chain", "draw", "converge
 
 def write_draws(path: Path, labels: Mapping[str, str | None], draws: Draws, converged: bool) -> None:
     chains, length = next(iter(draws.values())).shape
-    rows = chains * length
-    columns = {name: _repeated(label, rows) for name, label in labels.items() if label is not None}
-    columns["chain"] = _column(np.repeat(np.arange(chains, dtype=np.int32), length))
-    columns["draw"] = _column(np.tile(np.arange(length, dtype=np.int32), chains))
-    columns |= {name: _column(values.astype(np.float64, copy=False)) for name, values in draws.items()}
-    columns["converged"] = _column(np.full(rows, converged, np.int8)).cast(pa.bool_())
+    chain, draw = np.indices((chains, length), np.int32).reshape(2, -1)
+    present = {name: label for name, label in labels.items() if label is not None}
+    values = {name: each.ravel() for name, each in draws.items()}
+    table = frame({**present, "chain": chain, "draw": draw, **values, "converged": converged})
     # Looking for repeats among draws takes most of the time and saves nothing.
-    repetitive = [name for name in columns if name in OTHER_COLUMNS]
+    repetitive = [name for name in table.column_names if name in OTHER_COLUMNS]
     with atomic(path) as temporary:
-        pq.write_table(pa.table(columns), temporary, use_dictionary=repetitive)
+        pq.write_table(table, temporary, use_dictionary=repetitive)
 
 
 def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
@@ -36,16 +34,9 @@ def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
             names = [name for name in file.schema_arrow.names if name not in OTHER_COLUMNS]
         table = file.read(["chain", *names], use_threads=False)
     chains = table["chain"][-1].as_py() + 1
-    return {name: np.from_dlpack(table[name].combine_chunks()).reshape(chains, -1) for name in names}
+    return {name: _floats(table[name].combine_chunks()).reshape(chains, -1) for name in names}
 
 
-# Arrow's usual conversions import pandas where it is installed, which takes longer than a small fit.
-def _column(values: NDArray[Any]) -> pa.Array:
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [None, buffer])
-
-
-def _repeated(label: str, rows: int) -> pa.Array:
-    text = label.encode()
-    offsets = np.arange(rows + 1, dtype=np.int32) * len(text)
-    return pa.Array.from_buffers(pa.string(), rows, [None, pa.py_buffer(offsets), pa.py_buffer(text * rows)])
+def _floats(column: pa.Array) -> NDArray[np.float64]:
+    # Only the general conversion takes nulls, but it imports pandas.
+    return column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)

@@ -47,9 +47,7 @@ def digest(value: object) -> str:
 def settings_of(study: Study) -> dict[str, Any]:
     """All of the spec that decides the draws for given data, as JSON reads it back."""
     sampler = study.spec.sampler.model_dump(exclude=set(LENGTHS))
-    # A model file's folder is left out, so that a project can move.
-    settings = {**study.resolved(), "model": Path(study.spec.model).name, "sampler": sampler}
-    return json.loads(json.dumps(settings))
+    return json.loads(json.dumps({**study.resolved(), "sampler": sampler}))
 
 
 def data_settings_of(study: Study) -> dict[str, Any]:
@@ -57,23 +55,28 @@ def data_settings_of(study: Study) -> dict[str, Any]:
     data = study.spec.data.model_dump(mode="json", exclude={"rt_min"})
     for key in ("path", "participants"):
         if data[key] is not None:
-            data[key] = os.path.relpath(data[key], study.spec.path.parent)
+            data[key] = _from_spec(study, data[key])
     return data
+
+
+def data_hashes_of(study: Study) -> dict[str, str]:
+    return {_from_spec(study, path): content for path, content in study.trials.hashes.items()}
+
+
+def _from_spec(study: Study, path: str) -> str:
+    return os.path.relpath(path, study.spec.path.parent)
 
 
 def stamps_of(study: Study, units: list[Unit]) -> dict[Unit, Stamp]:
     model, sampler = study.spec.model, study.spec.sampler
     source = Path(model).read_bytes().splitlines() if model.endswith(".py") else []
-    shared = digest([settings_of(study), [line.hex() for line in source]])
+    shared, code = digest([settings_of(study), [line.hex() for line in source]]), study.code_hash
 
     def inputs(unit: Unit) -> str:
         people = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in unit.people]
         return digest([shared, people])
 
-    return {
-        unit: Stamp(inputs(unit), study.code_hash, sampler.iterations, sampler.max_iterations)
-        for unit in units
-    }
+    return {unit: Stamp(inputs(unit), code, sampler.iterations, sampler.max_iterations) for unit in units}
 
 
 def differences(stored: Any, asked: Any, key: str = "") -> Iterator[str]:

@@ -10,7 +10,7 @@ from cartsfit.batch.units import Unit
 _LOG_SECONDS = 60
 
 
-class _Bar(tqdm):  # type: ignore[type-arg]
+class Bar(tqdm):  # type: ignore[type-arg]
     monitor_interval = 0  # no background thread in a process that forks
 
 
@@ -24,7 +24,7 @@ class Progress:
         self.total = sum(unit.cost for unit in shares)
         self.position = sum(unit.cost * share for unit, share in shares.items()) / self.total
         self.logged = time.monotonic()
-        self.bar = _Bar(
+        self.bar = Bar(
             total=1.0,
             initial=min(self.position, 1.0),
             disable=None,

@@ -11,10 +11,11 @@ from cartsfit.batch.clearing import clear
 from cartsfit.batch.fitting import UnitRun
 from cartsfit.batch.folder import Checkpoint
 from cartsfit.batch.identity import digest
+from cartsfit.batch.limits import check_storable
 from cartsfit.batch.progress import Progress
 from cartsfit.batch.store import Store
 from cartsfit.batch.summary import write_outputs
-from cartsfit.batch.tables import unit_summary
+from cartsfit.batch.unit_rows import unit_summary
 from cartsfit.batch.units import Shard, Unit, costliest_first, count_units, name_units
 from cartsfit.batch.workers import Channel, Failure, InterruptedRunError, run_tasks, usable_cores
 from cartsfit.errors import RunError
@@ -32,6 +33,7 @@ def fit_study(
 ) -> Store:
     """Fit what is missing and write the tables; with `shard`, only fit that share of the units."""
     store = Store(study)
+    check_storable(study, store.units)
     units, name, plan = store.units, "fit", None
     if shard is not None:
         units, name = shard.select(units), f"shard-{shard.index}-of-{shard.count}"

@@ -13,10 +13,17 @@ import pyarrow.parquet as pq
 
 from cartsfit.batch.draws import Draws, read_draws, write_draws
 from cartsfit.batch.folder import FORMAT_VERSION, Folder, Record
-from cartsfit.batch.identity import data_settings_of, differences, digest, settings_of, stamps_of
+from cartsfit.batch.frames import write_table
+from cartsfit.batch.identity import (
+    data_hashes_of,
+    data_settings_of,
+    differences,
+    digest,
+    settings_of,
+    stamps_of,
+)
 from cartsfit.batch.units import Unit, count_units, name_units, units_of
 from cartsfit.errors import InputError, RunError
-from cartsfit.files import atomic
 
 if TYPE_CHECKING:
     from cartsfit.batch.fitting import UnitResult
@@ -158,8 +165,7 @@ class Store:
         return {one.name: one.fixed for one in self.study.parameters if one.fixed is not None}
 
     def save_unit_summary(self, unit: Unit, rows: pa.Table) -> None:
-        with atomic(self.files.unit_file(unit, "summary")) as path:
-            pq.write_table(rows, path)
+        write_table(self.files.unit_file(unit, "summary"), rows)
 
     def unit_summaries(self) -> pa.Table:
         """The summary rows that were stored with the finished units."""
@@ -176,7 +182,7 @@ class Store:
             "format_version": FORMAT_VERSION,
             "spec": {**settings_of(study), "sampler": sampler.model_dump(), "data": data_settings_of(study)},
             "seed": sampler.seed,
-            "data_hashes": dict(study.trials.hashes),
+            "data_hashes": data_hashes_of(study),
             "excluded": study.trials.excluded,
             "notes": list(study.trials.notes),
             "packages": origin.get("packages", {}),

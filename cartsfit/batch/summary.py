@@ -2,16 +2,15 @@
 
 from functools import partial
 
-import pyarrow.parquet as pq
-
 from cartsfit.batch.claims import claim_folder
 from cartsfit.batch.folder import MANIFEST, PARTIAL_SUMMARY, write_json
+from cartsfit.batch.frames import write_table
 from cartsfit.batch.store import Store
-from cartsfit.batch.tables import unit_summary, write_tables
+from cartsfit.batch.tables import write_tables
+from cartsfit.batch.unit_rows import unit_summary
 from cartsfit.batch.units import Unit, costliest_first
 from cartsfit.batch.workers import Channel, Failure, run_tasks
 from cartsfit.errors import RunError
-from cartsfit.files import atomic
 from cartsfit.models.study import Study
 
 
@@ -50,7 +49,6 @@ def _require_all(store: Store) -> None:
     error = store.why_missing()
     if store.records:
         # Under a name of its own, so that nobody takes it for the whole study.
-        with atomic(store.folder / PARTIAL_SUMMARY) as path:
-            pq.write_table(store.unit_summaries(), path)
+        write_table(store.folder / PARTIAL_SUMMARY, store.unit_summaries())
         error = RunError(f"{error}\nThe finished units are summarised in {store.folder / PARTIAL_SUMMARY}")
     raise error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say, spec_command
+from cartsfit.cli.common import say, say_notes, spec_command
 from cartsfit.cli.results import force_option, jobs_option, show_summary, show_verdicts, unconverged_option
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def command(spec: Spec, jobs: int | None, shard: Shard | None, force: bool, allo
     from cartsfit.models.study import load_study
 
     study = load_study(spec)
-    for note in study.trials.notes:
-        say(f"Note: {note}")
+    say_notes(study.trials.notes)
     store = fit_study(study, jobs, shard, force, say)
     if shard is None:
         show_summary(store)
