@@ -73,8 +73,7 @@ def own_design(spec: Spec) -> Study:
     source = open_source(spec.data)
     if source.has("rt") or source.has("response") or spec.model == "regression":
         return load_study(spec, extra=_kept_columns(spec))
-    own = [name for name in source.tables[0].names if name not in spec.data.columns.values()]
-    names = [name for name in dict.fromkeys([*IDENTIFIERS, *own, *spec.data.columns]) if source.has(name)]
+    names = [name for name in dict.fromkeys([*IDENTIFIERS, *source.names]) if source.has(name)]
     return _with_placeholders(spec, pa.table(columns_at(source, names, np.flatnonzero(~source.excluded()))))
 
 

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say_notes, show_table, spec_command
+from cartsfit.cli.common import say_notes, show_table, spec_command, without_pandas
 
 if TYPE_CHECKING:
+    from cartsfit.batch.units import Unit
     from cartsfit.models.study import Study
     from cartsfit.spec.schema import Spec
 
@@ -17,10 +18,14 @@ if TYPE_CHECKING:
 @spec_command
 def command(spec: Spec) -> None:
     """Validate the spec and the data, and show what a fit would do."""
+    from cartsfit.batch.limits import check_storable
     from cartsfit.batch.overview import overview_of
+    from cartsfit.batch.units import units_of
     from cartsfit.models.study import load_study
 
-    study = load_study(spec)
+    with without_pandas(spec):
+        study = load_study(spec)
+    check_storable(study, units := units_of(study))
     overview = overview_of(study)
     resolved = study.resolved()
     options = {"pooling": study.pooling, "rt_min": study.rt_min, **resolved["options"]}
@@ -33,15 +38,15 @@ def command(spec: Spec) -> None:
     click.echo(f"\nExcluded: {lost if listed else 'nothing'}")
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in overview.unscored.items() if count)
     click.echo(f"Not scored: {reasons or 'nothing'}\n")
-    show_table(["parameter", "prior"], resolved["parameters"].items())
-    click.echo(f"\n{_cost(study)}")
+    show_table(["parameter", "prior"], [(name, study.prior_text(name)) for name in study.names])
+    click.echo(f"\n{_cost(study, units)}")
     say_notes([*study.trials.notes, *overview.notes])
 
 
-def _cost(study: Study) -> str:
-    from cartsfit.batch.units import count_units, units_of
+def _cost(study: Study, units: list[Unit]) -> str:
+    from cartsfit.batch.units import count_units
 
-    sampler, units = study.spec.sampler, units_of(study)
+    sampler = study.spec.sampler
     seconds = sum(unit.cost for unit in units) * sampler.chains * sampler.iterations
     return (
         f"Cost: {count_units(len(units))} of {sampler.chains:,} chains × {sampler.iterations:,} iterations,"

@@ -1,11 +1,18 @@
 """What the commands share: the spec argument and the way they print."""
 
+from __future__ import annotations
+
 import functools
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from cartsfit.spec.schema import Spec
 
 set_option = click.option(
     "--set",
@@ -36,6 +43,24 @@ def spec_command(function: Callable[..., None]) -> Callable[..., None]:
         function(load_spec(config, overrides), **options)
 
     return with_spec
+
+
+@contextmanager
+def without_pandas(spec: Spec) -> Iterator[None]:
+    """Arrow imports pandas wherever it can, for a quarter of a second. These models never need it."""
+    hiders = [_PandasHider()] if spec.model in ("tcm", "task_switching") else []
+    sys.meta_path[:0] = hiders
+    try:
+        yield
+    finally:
+        for hider in hiders:
+            sys.meta_path.remove(hider)
+
+
+class _PandasHider:
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
 
 
 def say(text: str) -> None:

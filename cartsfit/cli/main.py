@@ -1,6 +1,8 @@
 """The `cartsfit` program: finds the command and turns failures into an exit status."""
 
+import atexit
 import difflib
+import gc
 import importlib
 import os
 from typing import Any
@@ -63,3 +65,6 @@ def main() -> None:
 
     Exit status: 0 done, 1 failed, 2 bad spec or data, 3 written but not converged.
     """
+    # Loading numba makes many objects and no garbage: sweeping them takes a fifth of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

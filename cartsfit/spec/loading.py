@@ -37,7 +37,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read the spec: {error.strerror}") from None
     if len(text) > MAX_SPEC_BYTES:
         raise InputError("too large for a spec (the limit is 1 MB); data files go under 'data.path'")
-    raw = parse_yaml(text)
+    raw = parse_yaml(text.replace("\N{NO-BREAK SPACE}".encode(), b" "))  # as copied from a web page
     if not isinstance(raw, dict):
         raise InputError("a spec is YAML with at least the keys 'model' and 'data' (see `cartsfit init`)")
     return raw

@@ -222,10 +222,13 @@ def _sized(raw: Any) -> Any:
     return {"people": raw} if isinstance(raw, str | int) else raw
 
 
+_Sized = BeforeValidator(_sized, json_schema_input_type=SimulatedGroup | int)
+
+
 class SimulateSpec(Section):
     """The study that `simulate` and `recover` draw."""
 
-    groups: dict[str, Annotated[SimulatedGroup, BeforeValidator(_sized)]] = Field(
+    groups: dict[str, Annotated[SimulatedGroup, _Sized]] = Field(
         default={},
         description="By label. With groups, the built-in design is used; without, the spec's data.",
     )

@@ -4,6 +4,7 @@ Cleaning and checking then cost a step for each value, not for each row.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -131,8 +132,11 @@ def _encoded(chunk: pa.Array) -> pa.DictionaryArray:
 
 def _as_text(values: pa.Array) -> pa.Array:
     """By way of text, a float32 0.35 becomes the 0.35 that was meant."""
-    texts = values.cast(pa.large_string())
-    return pc.if_else(pc.is_nan(values), None, texts) if pa.types.is_floating(values.type) else texts
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+        with suppress(pa.ArrowInvalid):
+            values = values.cast(pa.int64())  # or a long identifier would be spelled 2.024e+10
+    return values.cast(pa.large_string())
 
 
 def _trimmed(texts: pa.Array) -> pa.Array:

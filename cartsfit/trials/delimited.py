@@ -14,6 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from cartsfit.errors import InputError
 from cartsfit.trials.cells import EMPTY
+from cartsfit.trials.quoting import refuse_open_quote
 from cartsfit.trials.spelling import name_key
 
 _SEPARATORS = ",\t;|"
@@ -52,6 +53,12 @@ class DelimitedFile:
         self.least_rows = path.stat().st_size * head.count(b"\n") // len(head) // 2
 
     def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
+        table = self._parse(positions, numbers)
+        rows = table.num_rows + len(self.skipped)
+        refuse_open_quote(self.path, self._layout.separator, self._layout.lines_before_data, rows)
+        return table
+
+    def _parse(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
         types = dict.fromkeys(positions, _TEXT)
         # Twice as fast as by way of text. A 0.5 shows that the point is no thousands separator.
         plain = [n for n in numbers if any(row[n].startswith("0.") for row in self._layout.first_rows)]
@@ -104,6 +111,7 @@ class DelimitedFile:
             return InputError(f"{self.path}: {_NOT_TEXT}")
         if "Empty CSV" in str(error) or "skip initial" in str(error):
             return InputError(f"{self.path}: there are no rows under the header")
+        refuse_open_quote(self.path, self._layout.separator, self._layout.lines_before_data, rows=0)
         return InputError(f"{self.path}: {error}")
 
 

@@ -39,7 +39,7 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_QUOTES = str.maketrans("“”‘’", "\"\"''")
+_TYPOGRAPHY = str.maketrans("“”‘’−\xa0\n", "\"\"''-  ")
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,21 @@ def evaluate(
             is_flag = isinstance(column, np.ndarray) and column.dtype == np.int8
             values.append(np.where(column < 0, np.nan, column) if is_flag else column)
     try:
+        _refuse_milliseconds(tree, names)
         with np.errstate(all="ignore"):
             return np.broadcast_to(_truth(_value(tree, values)).true, size).copy()
     except (InputError, RecursionError, OverflowError) as error:
         raise InputError(f"in {expression!r}, {error}") from None
+
+
+def _refuse_milliseconds(tree: ast.expr, names: tuple[str, ...]) -> None:
+    """`rt < 2000` would pass every trial."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Compare):
+            sides = [ast.unparse(side) for side in (node.left, *node.comparators)]
+            timed = any(f"_{n}" in sides for n, name in enumerate(names) if name.lower() == "rt")
+            if timed and any(side.isdigit() and int(side) >= 100 for side in sides):
+                raise InputError("rt is in seconds, whatever data.rt_unit says")
 
 
 @lru_cache(maxsize=64)
@@ -120,7 +131,7 @@ def _parse(expression: str) -> tuple[ast.expr, tuple[str, ...]]:
             return word
         return f"_{names.setdefault(quoted or word, len(names))}"
 
-    python = _TOKEN.sub(translate, expression.translate(_QUOTES).replace("\n", " "))
+    python = _TOKEN.sub(translate, expression.translate(_TYPOGRAPHY))
     try:
         return ast.parse(python.strip(), mode="eval").body, tuple(names)
     except (SyntaxError, ValueError, RecursionError, MemoryError):

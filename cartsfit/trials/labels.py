@@ -21,7 +21,7 @@ def read_labels(
     """Columns that share their codes, at `rows`, and the labels that the codes stand for."""
     columns = {name: source.cells(name).distinct.at(rows) for name in names}
     if allowed is None:
-        labels = spellings(source.data, columns)
+        labels = spellings(source.data, columns, choices="response" in names or "task" in names)
         levels = tuple(sorted(set(labels.values())))
         code_of = {level: code for code, level in enumerate(levels)}
         known = {text: code_of[label] for text, label in labels.items()}

@@ -6,7 +6,7 @@ from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials.cells import EMPTY, Cells
 from cartsfit.trials.finding import find_files
-from cartsfit.trials.source import IDENTIFIERS, Source
+from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, Source
 from cartsfit.trials.spelling import name_key
 from cartsfit.trials.tables import Table
 
@@ -24,7 +24,7 @@ def open_source(data: DataSpec) -> Source:
     source = Source(tables, data, list(found), people)
     _name_people_by_file(source)
     for ours, theirs in data.columns.items():
-        if theirs is not None and not source.has(ours):
+        if theirs and not source.has(ours):
             raise source.missing(ours)
     return source
 
@@ -48,13 +48,13 @@ def _expected_names(data: DataSpec) -> set[str]:
 def _name_people_by_file(source: Source) -> None:
     """Without a participant column, a file is one person."""
     heading = source.heading("participant")
-    if heading not in ("participant", None):
+    if heading not in ("participant", FILE_STEM):
         return
     named: dict[str, Table] = {}
     for path, table in zip(source.files, source.tables, strict=False):
-        if heading and table.has(heading):
+        if table.has(heading):
             continue
-        if heading:
+        if heading != FILE_STEM:
             _refuse_several_people(table)
         stem = Path(path.name.removesuffix(".gz")).stem
         if named.setdefault(stem, table) is not table:
@@ -62,7 +62,7 @@ def _name_people_by_file(source: Source) -> None:
                 f"{named[stem].label} and {path} have one name and no participant column:"
                 " put {participant} into data.path"
             )
-        table.constants["participant"] = stem
+        table.constants[heading] = stem
 
 
 def _refuse_several_people(table: Table) -> None:

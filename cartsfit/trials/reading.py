@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.errors import InputError
-from cartsfit.spec.validation import near_matches
 from cartsfit.trials.expressions import evaluate, names_in
 from cartsfit.trials.labels import Codes, read_labels
 from cartsfit.trials.numbers import kind_of, read_flags, read_numbers
 from cartsfit.trials.ordering import Sequenced, sequence
+from cartsfit.trials.oversights import oversights
 from cartsfit.trials.records import Column, Mask, Person, Rows, Trials, positions_in_segments
 from cartsfit.trials.response_times import in_seconds
 from cartsfit.trials.source import IDENTIFIERS, Source
@@ -32,10 +32,9 @@ def read_trials(source: Source, columns: Sequence[Column], segment: str | None) 
     keys = [name for name in (*IDENTIFIERS, *([segment, "trial"] if segment else [])) if source.has(name)]
     filters = [name for name in _score_names(source) if name != "trial" or source.has(name)]
     needed = [*keys, *asked, *filters, *source.data.exclude]
+    known = {*needed, *IDENTIFIERS, *(column.name for column in columns), segment or "trial", "trial"}
+    notes = oversights(source, known, segment)
     source.load(needed)
-    notes = _unused_keys(
-        source, {*needed, *IDENTIFIERS, *(column.name for column in columns), segment or "", "trial"}
-    )
 
     is_trial = _trial_rows(source, [name for name in asked if name not in keys], keys, notes)
     excluded = source.excluded() & is_trial
@@ -62,23 +61,6 @@ def _score_names(source: Source) -> tuple[str, ...]:
         return names_in(source.data.score_where) if source.data.score_where else ()
     except InputError as error:
         raise InputError(f"data.score_where: {error}") from None
-
-
-def _unused_keys(source: Source, known: set[str]) -> list[str]:
-    """A mistyped `blok: run` would otherwise read a person's blocks as one."""
-    notes = []
-    keys = {name_key(name) for name in known}
-    for section, names in (("columns", source.data.columns), ("values", source.data.values)):
-        for name in names:
-            if name_key(name) in keys:
-                continue
-            absent = [each for each in known if not source.has(each) or not source.has(name)]
-            if near := [each for each in near_matches(name, absent) if abs(len(each) - len(name)) <= 2]:
-                raise InputError(f"unknown key 'data.{section}.{name}' (did you mean {near[0]!r}?)")
-            if section == "values" and not source.has(name):
-                raise source.missing(name)
-            notes.append(f"The model does not use data.{section}.{name}.")
-    return notes
 
 
 def _trial_rows(source: Source, contents: list[str], keys: list[str], notes: list[str]) -> Mask:
@@ -149,8 +131,9 @@ def _decode(source: Source, columns: list[Column], found: Sequenced) -> tuple[Ar
         codes, labels = read_labels(source, [column.name for column in pool], rows, allowed)
         arrays |= codes
         levels |= dict.fromkeys(codes, labels)
-    if "rt" in arrays and "rt" not in levels:
-        in_seconds(source, arrays["rt"], found)
+    for name in arrays.keys() - levels.keys():
+        if name_key(name) == "rt":
+            in_seconds(source, arrays[name], found)
     for column in columns:
         if not column.nullable:
             array = arrays[column.name]

@@ -1,6 +1,7 @@
 """All the input as one table, under our column names and with our values."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 
@@ -18,8 +19,20 @@ from cartsfit.trials.tables import InMemory, Table
 from cartsfit.trials.variants import spellings
 
 MAX_TRIALS = 100_000_000
+FILE_STEM = "(file)"  # the participant's heading where the spec says that no column gives it
+_NARROW = 14  # columns
 IDENTIFIERS = ("participant", "group", "condition")
 _NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "null", "na", "[]")
+
+
+def _headings(data: DataSpec) -> dict[str, str | None]:
+    headings = {name_key(ours): theirs or None for ours, theirs in data.columns.items()}
+    # A file's `condition` that the spec calls `task` no longer splits the fit.
+    taken = {name_key(theirs) for theirs in headings.values() if theirs}
+    headings = dict.fromkeys(taken.intersection(IDENTIFIERS)) | headings
+    if headings.get("participant", "") is None:
+        headings["participant"] = FILE_STEM
+    return headings
 
 
 class Source:
@@ -37,7 +50,7 @@ class Source:
         self.files: tuple[Path, ...] = (*files, *(people.files if people else ()))
         self.people = people
         self._cells: dict[str, Cells] = {}
-        self._headings = {name_key(ours): theirs for ours, theirs in data.columns.items()}
+        self._headings = _headings(data)
         self._values = {name_key(name): mapping for name, mapping in data.values.items()}
         self._refuse_past_limit(sum(table.storage.least_rows for table in tables))
 
@@ -47,6 +60,13 @@ class Source:
         scoring = DataSpec(path=Path("the table"), score_where=data.score_where if data else None)
         constants = {} if "participant" in table.column_names else {"participant": "1"}
         return cls([Table("the table", InMemory(table), constants)], scoring)
+
+    @property
+    def names(self) -> list[str]:
+        """Every column of the trial files, under our name where the spec gives one."""
+        renamed = {name_key(theirs) for theirs in self.data.columns.values() if theirs}
+        own = [name_key(name) for name in self.tables[0].names if name_key(name) not in renamed]
+        return [name for name in dict.fromkeys([*own, *self.data.columns]) if self.has_own(name)]
 
     def heading(self, name: str) -> str | None:
         """The file's name for our column `name`; None where the spec says that there is none."""
@@ -59,11 +79,16 @@ class Source:
         heading = self.heading(name)
         return heading is not None and any(table.has(heading) for table in self.tables)
 
-    def distinct(self, name: str) -> tuple[str, ...]:
-        """A column's labels, sorted. Rows that data.exclude removes do not count."""
-        self.load([name, *self.data.exclude])
-        cells = self.cells(name).distinct.at(np.flatnonzero(~self.excluded() & ~self.repeated_headers()))
-        return tuple(sorted(set(spellings(self.data, {name: cells}).values())))
+    def distinct(self, *names: str) -> tuple[str, ...]:
+        """The labels in these columns, sorted, whatever their case. Excluded rows do not count."""
+        # More columns will be asked for, and a second pass over text costs more than a few unused ones.
+        if not self._cells and len(everything := self.names) <= _NARROW:
+            with suppress(InputError):
+                self.load(everything)
+        self.load([*names, *self.data.exclude])
+        rows = np.flatnonzero(~self.excluded() & ~self.repeated_headers())
+        columns = {name: self.cells(name).distinct.at(rows) for name in names}
+        return tuple(sorted(set(spellings(self.data, columns, choices=True).values())))
 
     def __len__(self) -> int:
         self.load([])
@@ -168,14 +193,14 @@ class Source:
     def _read(self, names: list[str]) -> None:
         headings = {}
         for name in names:
-            heading = (
-                "participant" if name == "participant" and not self.heading(name) else self.heading(name)
-            )
+            heading = self.heading(name)
             if heading is None or not all(table.has(heading) for table in self.tables):
                 raise self.missing(name)
             headings[name] = heading
         read = [table.read(set(headings.values()), [headings.get("rt")]) for table in self.tables]
-        self._refuse_past_limit(sum(table.rows for table in self.tables))
+        if not (rows := sum(table.rows for table in self.tables)):
+            raise InputError(f"{self.data.path}: there are no rows under the header")
+        self._refuse_past_limit(rows)
         for name, heading in list(headings.items()):
             del headings[name]
             take = dict.__getitem__ if heading in headings.values() else dict.pop

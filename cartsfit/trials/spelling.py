@@ -16,7 +16,11 @@ def name_key(name: str) -> str:
 
 def value_key(text: str) -> str:
     """`Old` and `old` are one value, and so are `4.0` and `4`. `007` and `7` are two."""
-    return _without_zero_fraction(unicodedata.normalize("NFC", " ".join(text.split()))).casefold()
+    return _without_zero_fraction(case_key(text))
+
+
+def case_key(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def tidy_labels(labels: Iterable[str]) -> list[str]:

@@ -9,17 +9,20 @@ import numpy as np
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials.cells import Cells
-from cartsfit.trials.spelling import tidy_labels
+from cartsfit.trials.spelling import case_key, tidy_labels
 
 
-def spellings(data: DataSpec, columns: Mapping[str, Cells]) -> dict[str, str]:
-    """The label for each text in these columns. Of spellings that differ in case, the commonest wins."""
+def spellings(data: DataSpec, columns: Mapping[str, Cells], *, choices: bool) -> dict[str, str]:
+    """The label for each text in these columns. Of spellings that differ in case, the commonest wins.
+
+    Among `choices`, such as responses, case never tells two labels apart.
+    """
     texts = {text for cells in columns.values() for text in compress(cells.texts, cells.used()) if text}
     tidy = dict(zip(texts, tidy_labels(texts), strict=True))
     declared = {ours for name in columns for ours in data.values.get(name, ())}
     alike = defaultdict(set)
     for label in tidy.values():
-        alike[" ".join(label.casefold().split())].add(label)
+        alike[case_key(label)].add(label)
     chosen = {}
     if rivals := sorted(sorted(labels) for labels in alike.values() if len(labels) > 1 and labels - declared):
         uses: Counter[str | None] = Counter()
@@ -27,7 +30,8 @@ def spellings(data: DataSpec, columns: Mapping[str, Cells]) -> dict[str, str]:
             for text, count in zip(cells.texts, np.bincount(cells.index).tolist(), strict=False):
                 uses[tidy.get(text or "")] += count
         for variants in rivals:
-            _refuse_if_ambiguous(data, list(columns), variants)
+            if not choices:
+                _refuse_if_ambiguous(data, list(columns), variants)
             best = max(variants, key=lambda label: (label in declared, uses[label], label))
             chosen.update(dict.fromkeys(variants, best))
     return {text: chosen.get(label, label) for text, label in tidy.items()}
@@ -36,7 +40,7 @@ def spellings(data: DataSpec, columns: Mapping[str, Cells]) -> dict[str, str]:
 def _refuse_if_ambiguous(data: DataSpec, names: list[str], variants: list[str]) -> None:
     """`Young` is `young`, but `Aa` may not be `AA`, nor `S01` be `s01`."""
     is_word = sum(map(str.isalpha, variants[0])) >= 3
-    if {"response", "task"}.intersection(names) or (is_word and names != ["participant"]):
+    if is_word and names != ["participant"]:
         return
     one, other = variants[:2]
     raise InputError(
