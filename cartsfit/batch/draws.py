@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -37,6 +38,6 @@ def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
     return {name: _floats(table[name].combine_chunks()).reshape(chains, -1) for name in names}
 
 
-def _floats(column: pa.Array) -> NDArray[np.float64]:
+def _floats(column: pa.Array) -> NDArray[Any]:
     # Only the general conversion takes nulls, but it imports pandas.
     return column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)

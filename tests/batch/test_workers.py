@@ -8,13 +8,7 @@ import pytest
 
 from cartsfit.batch.workers import Failure, InterruptedRunError, run_tasks, usable_cores
 from cartsfit.errors import InputError
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+from tests.batch.projects import wait_for
 
 
 def test_every_task_runs_once_in_at_most_jobs_processes():

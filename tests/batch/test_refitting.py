@@ -1,0 +1,167 @@
+"""What a second `fit` keeps, redoes and refuses."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from cartsfit.batch.store import open_results
+from cartsfit.errors import InputError, RunError
+from cartsfit.models.study import Study
+from tests.batch.projects import PEOPLE, Project, iteration, meddle
+
+LONGER = ["--set", "sampler.iterations=90"]
+
+
+def rewritten(project, *arguments):
+    before = project.written()
+    project.fit(*arguments)
+    return {name for name, writing in project.written().items() if before.get(name) != writing}
+
+
+def everything(project):
+    return {path: path.read_bytes() for path in project.output.rglob("*") if path.is_file()}
+
+
+def test_only_new_and_changed_people_are_fitted(fitted, tmp_path):
+    assert rewritten(fitted, "--set", "slurm.time=5") == set()
+    people = {"000": "young", **PEOPLE, "p4": "young"}
+    fitted.write_trials(people, changed=["p2"])
+    assert fitted.states() == {
+        "000": "pending",
+        "007": "unconverged",
+        "p2": "stale",
+        "p3": "unconverged",
+        "p4": "stale",
+    }
+    with pytest.raises(RunError, match="'000', 'p2', 'p4'"):
+        open_results(fitted.study())
+    assert rewritten(fitted) == {"000", "p2", "p4"}
+    fresh = Project(tmp_path / "fresh")
+    fresh.write_trials(people, changed=["p2"])
+    fresh.fit()
+    assert fitted.draws() == fresh.draws()
+
+
+def test_a_new_member_refits_that_group_alone(reference, tmp_path):
+    project = Project(tmp_path, pooling="group")
+    project.fit()
+    project.write_trials({**PEOPLE, "p5": "older"})
+    assert rewritten(project) == {"older", "p3", "p4", "p5"}
+
+
+def test_a_person_who_leaves_the_data_leaves_the_results_and_returns_without_sampling(
+    fitted, reference, monkeypatch
+):
+    fitted.write_trials({"007": "young", "p3": "older"})
+    assert rewritten(fitted) == set() and set(fitted.written()) == {"007", "p3"}
+    assert len(fitted.manifest()["units"]) == 2
+    fitted.write_trials(PEOPLE)
+    meddle(monkeypatch, lambda run, who: os._exit(1))
+    fitted.fit()
+    assert fitted.draws() == reference.draws()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ("sampler.seed=2", "sampler.seed: 1 there, 2 now"),
+        ("options.contaminant=0.1", "options.contaminant: 0.05 there, 0.1 now"),
+        ("parameters.sigma.fixed=1", "parameters.sigma.fixed: not set there, 1.0 now"),
+        ("pooling=group", 'pooling: "none" there, "group" now'),
+        ("sampler.iterations=50", "sampler.iterations: 60 there, 50 now"),
+        ("data.score_where=rt < 1", 'data.score_where: not set there, "rt < 1" now'),
+    ],
+)
+def test_another_spec_needs_force_and_then_leaves_no_trace_of_the_first(fitted, tmp_path, change, named):
+    before = everything(fitted)
+    for command in (["fit"], ["fit", "--shard", "0/2"], ["slurm"]):
+        message = fitted.run(*command, "--set", change, status=2).stderr
+        assert named in message and "--force" in message
+    assert named in fitted.run("status", "--set", change).stderr
+    with pytest.raises((InputError, RunError)):
+        open_results(fitted.study(change))
+    assert everything(fitted) == before
+
+    for index in range(2):
+        fitted.fit("--set", change, "--force", "--shard", f"{index}/2")
+        assert not fitted.looks_finished()
+    fresh = Project(tmp_path / "fresh")
+    fresh.fit("--set", change)
+    assert fitted.draws() == fresh.draws()
+
+
+def test_force_keeps_what_still_matches(fitted):
+    change = ["--set", "data.exclude.participant=p2"]
+    assert "data.exclude.participant" in fitted.fit(*change, status=2).stderr
+    assert rewritten(fitted, *change, "--force") == set()
+    assert set(fitted.written()) == {"007", "p3", "p4"}
+
+
+def test_the_same_trials_under_another_name_need_no_force(fitted):
+    shutil.copy(fitted.folder / "trials.csv", fitted.folder / "copy.csv")
+    assert rewritten(fitted, "--set", "data.path=copy.csv") == set()
+
+
+@pytest.mark.parametrize("longer", [LONGER, ["--set", "sampler.max_iterations=90"]])
+def test_a_longer_run_goes_on_to_the_draws_of_an_unbroken_one(fitted, tmp_path, monkeypatch, longer):
+    fresh = Project(tmp_path / "fresh")
+    fresh.fit(*longer)
+
+    def never_from_the_start(run, who):
+        assert iteration(run) >= 60
+
+    meddle(monkeypatch, never_from_the_start)
+    assert set(fitted.states(*longer).values()) == {"stale"}
+    fitted.fit(*longer)
+    assert fitted.draws() == fresh.draws()
+    assert {unit["iterations"] for unit in fitted.manifest()["units"]} == {90}
+
+
+def test_results_of_other_code_open_but_are_neither_added_to_nor_replaced_unasked(fitted, monkeypatch):
+    monkeypatch.setattr(Study, "code_hash", "a later release")
+    fitted.run("summarize", "--allow-unconverged")
+    assert "another version" in fitted.fit(status=2).stderr
+    assert rewritten(fitted, "--force") == set(PEOPLE)
+
+
+def test_an_edited_model_file_invalidates_its_results(reference, tmp_path):
+    source = (
+        "from cartsfit.models.task_switching import model\n\nclass Mine(model.TaskSwitching):\n    pass\n"
+    )
+    project = Project(tmp_path, {"p1": "all"}, model="mine.py")
+    (tmp_path / "mine.py").write_text(source)
+    assert rewritten(project, "--jobs", "1") == {"p1"}
+    (tmp_path / "mine.py").write_text(source + "# edited\n")
+    assert project.states() == {"p1": "stale"}
+    assert "model file changed" in project.run("summarize", status=1).stderr
+
+
+def test_lost_and_truncated_files_are_made_again(fitted, reference):
+    def file(pattern):
+        return next(fitted.output.glob(pattern))
+
+    file("draws/participants/007_*").unlink()
+    os.truncate(file("draws/participants/p2_*"), 100)
+    os.truncate(file("state/units/p2_*.checkpoint"), 1000)
+    os.truncate(file("state/units/p3_*.json"), 10)
+    assert rewritten(fitted) == {"007", "p2", "p3"}
+    assert fitted.draws() == reference.draws()
+
+
+def test_results_of_unknown_origin_and_a_users_own_files_are_kept(fitted):
+    own = [fitted.output / "notes.txt", fitted.output / "draws" / "participants" / "notes.txt"]
+    for path in own:
+        path.write_text("mine")
+    shutil.rmtree(fitted.output / "state")
+    assert "nothing there says which spec" in fitted.fit(status=2).stderr
+    assert len(fitted.draws()) == 4
+    fitted.fit("--force")
+    assert all(path.read_text() == "mine" for path in own)
+
+
+def test_a_later_format_is_left_alone(fitted):
+    origin = fitted.output / "state" / "origin.json"
+    origin.write_text(json.dumps({"format_version": 2}))
+    assert "upgrade cartsfit" in fitted.fit("--force", status=2).stderr
