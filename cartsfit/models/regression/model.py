@@ -126,6 +126,11 @@ class Regression(Model):
         column = self._car_columns(person)[name] if name in self.derived else person.columns[name]
         return self.matrix.predictors[places], SCALES[scale][0](column[scored].astype(float))
 
+    def from_others(self, person: Person, scored: Flags) -> str:
+        """Through center() and its kin. Rounded, because CPUs differ in the last bits."""
+        squares = np.square(np.column_stack(self.encode(person, scored))).sum(axis=0)
+        return " ".join(f"{total:.7g}" for total in squares)
+
     def likelihood(self, people: Sequence[Encoded]) -> Likelihood:
         return kernel.bind(people)
 
