@@ -44,10 +44,11 @@ def command(spec: Spec) -> None:
 
 
 def _cost(study: Study, units: list[Unit]) -> str:
+    from cartsfit.batch.cost import cpu_seconds
     from cartsfit.batch.units import count_units
 
     sampler = study.spec.sampler
-    seconds = sum(unit.cost for unit in units) * sampler.chains * sampler.iterations
+    seconds = sum(cpu_seconds(study, unit) for unit in units)
     return (
         f"Cost: {count_units(len(units))} of {sampler.chains:,} chains × {sampler.iterations:,} iterations,"
         f" roughly {_duration(seconds)} of CPU time"

@@ -152,6 +152,5 @@ def _find_header(lines: list[str], expected: Collection[str]) -> tuple[int, str]
     # Commas last: beside another separator they are decimal commas.
     separator = next((each for each in reversed(_SEPARATORS) if widths[each] > 1), ",")
     filled = [sum(map(bool, row)) for row in tables[separator]]
-    return next(
-        n for n, count in enumerate(filled) if 2 * count > min(widths[separator], max(filled))
-    ), separator
+    enough = min(widths[separator], max(filled)) / 2
+    return next((number for number, count in enumerate(filled) if count > enough), 0), separator

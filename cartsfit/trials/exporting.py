@@ -42,14 +42,17 @@ def identifiers_of(people: Sequence[Person], repeats: NDArray[Any] | int = 1) ->
 
 
 def table_of(people: Sequence[Person]) -> pa.Table:
-    """People's trials under our column names, with RTs in seconds, to the microsecond."""
+    """People's trials under our column names, with RTs in seconds, to the microsecond.
+
+    A regression can draw an RT below zero. As zero, it reads back and stays unscored.
+    """
     columns = identifiers_of(people, np.array([len(person.rows) for person in people]))
     for name in sorted(people[0].columns, key=lambda name: _LAST.get(name, 0)):
         values = np.concatenate([person.columns[name] for person in people])
         if name in people[0].levels:
             columns[name] = labelled(values, people[0].levels[name])
         elif values.dtype.kind == "f":
-            columns[name] = _numbers(values.round(6) if name == "rt" else values, name)
+            columns[name] = _numbers(values.round(6).clip(0) if name == "rt" else values, name)
         else:
             columns[name] = pa.array(values, mask=values < 0)
     return pa.table(columns)

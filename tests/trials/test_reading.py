@@ -63,6 +63,7 @@ REFUSED = {
     "exclusion of part": (CLEAN, {"exclude": {"trial": "1"}}, "Use data.score_where"),
     "nothing scored": (CLEAN, {"score_where": "trial > 5"}, "no trial passes"),
     "header alone": (HEADER + "\n", {}, "no rows"),
+    "no header": (" ;", {}, "trials.csv"),
     "empty": ("", {}, "the file is empty"),
 }
 

@@ -1,0 +1,14 @@
+"""Roughly how long a fit takes."""
+
+from cartsfit.batch.units import Unit
+from cartsfit.models.study import Study
+
+_EVALUATIONS = {"none": 1.4, "group": 2.2}  # of a person and chain in an iteration, annealing included
+_PROPOSAL_SECONDS = 4e-6  # what the sampler spends around each evaluation
+
+
+def cpu_seconds(study: Study, unit: Unit) -> float:
+    """For `sampler.iterations`, once the model is compiled."""
+    sampler = study.spec.sampler
+    evaluations = sampler.chains * sampler.iterations * _EVALUATIONS[study.pooling]
+    return evaluations * (unit.cost + _PROPOSAL_SECONDS * len(unit.people))
