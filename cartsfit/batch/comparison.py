@@ -156,26 +156,26 @@ def _centre(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
 
 def _require_same_trials(stores: Mapping[str, Store]) -> None:
     (first, reference), *others = ((name, store.study) for name, store in stores.items())
-    scale = {name: _what_is_scored(store) for name, store in stores.items()}
     for name, study in others:
-        if problem := _difference(reference, study, scale[first], scale[name]):
+        if problem := _difference(reference, study):
             raise InputError(
                 f"{first!r} and {name!r} did not score the same trials, so they cannot be compared: {problem}"
             )
 
 
-def _what_is_scored(store: Store) -> tuple[tuple[str, ...], str]:
-    """The outcome columns, and what the likelihood is a density of."""
-    study, person = store.study, store.study.people[0]
-    outcomes = sorted(study.simulate(person, thinned_values(store, person, 1), np.random.default_rng(0)))
-    return tuple(outcomes), getattr(study.model, "outcome_scale", " and ".join(outcomes))
+def _outcome_columns(study: Study) -> list[str]:
+    named = study.model.formula.outcome_variables if hasattr(study.model, "formula") else ()
+    return [name for name in ("response", "correct", "rt", *named) if name in study.people[0].columns]
 
 
-def _difference(
-    one: Study, other: Study, ours: tuple[tuple[str, ...], str], theirs: tuple[tuple[str, ...], str]
-) -> str | None:
+def _difference(one: Study, other: Study) -> str | None:
+    # A density of rt and one of log(rt) differ by a Jacobian, however well either fits.
+    ours, theirs = (
+        getattr(study.model, "outcome_scale", " and ".join(_outcome_columns(study))) for study in (one, other)
+    )
     if ours != theirs:
-        return f"one is a model of {ours[1]}, the other of {theirs[1]}"
+        return f"one is a model of {ours!r}, the other of {theirs!r}"
+    shared = [name for name in _outcome_columns(one) if name in _outcome_columns(other)]
     labels = [
         {(person.participant, person.condition or "") for person in study.people} for study in (one, other)
     ]
@@ -189,7 +189,7 @@ def _difference(
                 f"{len(first):,} trials of {a.participant!r} against {len(second):,}. Give them the same"
                 " data.exclude, data.rt_min, data.score_where and options.deadline"
             )
-        for name in ours[0]:
+        for name in shared:
             left, right = _readable(a, name)[first], _readable(b, name)[second]
             if (unequal := (left != right) & ((left == left) | (right == right))).any():
                 where = a.origins.place(int(a.rows[first[unequal.argmax()]]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,12 +66,13 @@ class Predictor:
 
     def check(self, person: Person) -> list[Checks]:
         """One for each breakdown."""
-        scored = self.study.scored(person)
+        scored, at_any_speed = self.study.scored(person), replace(self.study, rt_min=-1.0).scored(person)
         parts: list[list[Checks]] = [[] for _ in self.cells.breakdowns]
         for outcomes in self._data_sets(person, self.draws):
             counted = np.broadcast_to(scored, outcomes["correct"].shape)
             if parts[0] and "rt" in outcomes:
-                counted = counted & ~(outcomes["rt"] <= self.study.rt_min)  # as the observed ones were
+                # Simulations lose their own fast responses, not the person's.
+                counted = at_any_speed & ~(outcomes["rt"] <= self.study.rt_min)
             measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
             for found, breakdown in zip(parts, self.cells.breakdowns, strict=True):
                 cells, keys = cross({name: factors[name] for name in breakdown}, counted)

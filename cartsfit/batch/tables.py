@@ -13,7 +13,7 @@ from cartsfit.batch.frames import frame, place, stack, write_table
 from cartsfit.batch.groups import Cell, GroupAverages, GroupPosteriors, people_by_cell
 from cartsfit.batch.practice import write_practice
 from cartsfit.batch.thinning import thinned_draws
-from cartsfit.batch.unit_rows import MOSTLY_PRIOR, unit_summary
+from cartsfit.batch.unit_rows import MOSTLY_PRIOR
 from cartsfit.models.task_switching.model import TaskSwitching
 from cartsfit.posterior.summaries import describe, spread_evenly
 
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
     from cartsfit.batch.store import Store
     from cartsfit.models.study import Study
 
-from cartsfit.batch.terminal import terminal_summary
-
-__all__ = ["terminal_summary", "unit_summary", "write_tables"]
 GROUP_DRAWS = 4000
 
 

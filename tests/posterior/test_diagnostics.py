@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cartsfit.posterior.diagnostics import diagnose
-from tests.posterior.chains import autoregressive, metropolis
+from studies.false_alarms import sample
+from tests.posterior.chains import autoregressive
 
 
 @given(
@@ -27,7 +28,7 @@ def test_diagnostics_equal_those_of_arviz(seed, per_population, half, correlatio
 
 
 def test_an_odd_number_of_draws_and_leading_axes():
-    draws, _ = metropolis(np.random.default_rng(1), (60, 100, 41), thin=1)
+    draws, _ = sample(np.random.default_rng(1), (60, 100, 41), thin=1)
     found = diagnose(draws.reshape(6, 10, 100, 41), np.arange(100) % 4)
     np.testing.assert_allclose(found.ess_bulk, array_stats.ess(draws).reshape(6, 10), rtol=1e-9)
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cartsfit.posterior.verdict import judge
-from tests.posterior.chains import autoregressive, metropolis
+from studies.false_alarms import failures
+from tests.posterior.chains import autoregressive
 
 POPULATIONS = np.arange(100) % 4
 
@@ -65,14 +66,9 @@ def test_a_parameter_without_usable_draws_fails(draws, value):
     assert not verdict.converged and verdict.least_ess == 0
 
 
-@pytest.mark.parametrize(("parameters", "chains", "length", "units"), [(4, 100, 40, 400), (4, 10, 200, 400)])
-def test_a_correct_sampler_rarely_fails(parameters, chains, length, units):
-    draws, moved = metropolis(np.random.default_rng(5), (units * parameters, chains, length), thin=5)
-    failed = sum(
-        not verdict_on(draws[unit::units], np.arange(chains) % 4, moved[unit]).converged
-        for unit in range(units)
-    )
-    assert failed <= 0.01 * units
+def test_a_correct_sampler_rarely_fails():
+    failed, _ = failures(parameters=4, chains=100, length=40, thin=3, units=500)
+    assert failed <= 5
 
 
 def test_the_rule_allows_for_the_number_of_parameters():

@@ -1,0 +1,201 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from cartsfit.batch.terminal import terminal_summary
+from cartsfit.batch.thinning import thinned_draws
+from cartsfit.models.task_switching.derived import over_practice, within_run
+from tests.batch.planted import near, plant, read, simulate, write_spec
+
+SHIFT = 0.15
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Training adds SHIFT to log a and to logit t0, which is little beside how people differ."""
+    spec = write_spec(
+        tmp_path_factory.mktemp("trained"),
+        model="tcm",
+        options={"deadline": 2.5},
+        parameters={"kappa": {"fixed": 0.1}, "gamma": {"mu": "normal(5, 0.5)"}},
+        simulate={"blocks": 1, "groups": {"young": 8, "older": 8}, "spread": {"a": 0.5, "t0": 0.5}},
+    )
+    truth = simulate(spec, conditions=["pre", "post"])
+
+    def draws(study, person, name, noise):
+        if name == "tau":  # the data say nothing beyond what the group does
+            return -1 + 0.5 * noise
+        shift = SHIFT * (person.condition == "post" and name in ("a", "t0"))
+        return near(truth, 0.02)(study, person, name, noise) + shift
+
+    return plant(spec, draws, unconverged=["older"])
+
+
+@pytest.fixture(scope="module")
+def practised(tmp_path_factory):
+    groups = {"young": 4, "older": {"people": 3, "shift": {"theta_c": -0.2}}}
+    spec = write_spec(
+        tmp_path_factory.mktemp("practised"),
+        model="task_switching",
+        simulate={"games": 6, "groups": groups, "values": {"gamma_v": 2, "delta_v": -0.5}},
+    )
+    truth = simulate(spec)
+    late = (pl.col("participant") == "s01") & (pl.col("game") > 4)
+    pl.read_parquet(spec.data.path).filter(~late).write_parquet(spec.data.path)
+    return plant(spec, near(truth, 0.02), unconverged=["s07"]), truth
+
+
+def test_the_summary_describes_the_stored_draws(trained):
+    draws = pl.read_parquet(trained.folder / "draws" / "participants").filter(
+        participant="s03", condition="pre"
+    )
+    rows = read(trained, "summary", participant="s03", condition="pre")
+    assert rows["parameter"].to_list() == list(trained.study.names)
+    for row in rows.filter(pl.col("parameter") != "kappa").iter_rows(named=True):
+        values = draws[row["parameter"]]
+        assert (row["mean"], row["sd"], row["median"]) == pytest.approx(
+            (values.mean(), values.std(), values.median())
+        )
+        assert values.is_between(row["hpd_low"], row["hpd_high"]).mean() == pytest.approx(0.95)
+        assert 700 < row["ess_bulk"] < 1500 and 1 < row["rhat"] < 1.02
+    fixed = rows.filter(parameter="kappa").row(0, named=True)
+    assert (fixed["mean"], fixed["sd"], fixed["rhat"], fixed["contraction"]) == (0.1, 0, None, None)
+
+
+def test_group_rows_are_named_by_how_they_were_made(trained):
+    names = read(trained, "summary", level="group", group="young", condition="pre")["parameter"]
+    pooled = ("rho", "lambda", "alpha", "gamma", "tau", "nu", "a", "w")
+    assert set(names) == {f"{name}_{part}" for name in pooled for part in ("mu", "sigma")} | {"t0_mean"}
+    people = read(trained, "summary", parameter="t0", group="young", condition="pre")["mean"]
+    average = read(trained, "summary", parameter="t0_mean", group="young", condition="pre")
+    # The Bayesian bootstrap's variance is that of the people over their number plus one.
+    assert average["mean"].item() == pytest.approx(people.mean(), abs=0.005)
+    assert average["sd"].item() == pytest.approx(people.std(ddof=0) / 3, rel=0.06)
+
+
+def test_flags_for_what_is_mostly_prior_or_in_conflict_with_it(trained):
+    summary = read(trained, "summary")
+    assert set(summary.filter("mostly_prior")["parameter"]) == {"tau"}
+    assert set(summary.filter("prior_conflict")["parameter"]) == {"gamma_mu"}
+    assert summary.filter(parameter="a")["contraction"].min() > 0.9
+
+
+def test_medians_are_the_group_means_on_the_natural_scale(trained):
+    mu = read(trained, "summary", parameter="a_mu").sort("group", "condition")
+    medians = read(trained, "derived/medians", parameter="a_median").sort("group", "condition")
+    assert medians["median"].to_list() == pytest.approx(mu["median"].exp().to_list(), rel=1e-4)
+
+
+def test_conditions_are_paired_by_person(trained):
+    across = read(trained, "contrasts", group_a="young", group_b="young", condition_a="post")
+    a, t0, rho, sigma = (
+        across.filter(parameter=name).row(0, named=True) for name in ("a_mu", "t0_mean", "rho_mu", "a_sigma")
+    )
+    assert a["paired"] and a["condition"] is None and a["condition_b"] == "pre" and not sigma["paired"]
+    assert SHIFT - 0.03 < a["diff_hpd_low"] < SHIFT < a["diff_hpd_high"] < SHIFT + 0.03
+    assert a["overlap"] > 0.4 and t0["diff_pct_above_zero"] == 100
+    assert rho["diff_hpd_low"] < 0 < rho["diff_hpd_high"]
+
+
+def test_groups_are_contrasted_within_each_condition(trained):
+    between = read(trained, "contrasts", parameter="a_mu", group_a="older", group_b="young")
+    assert between["condition"].to_list() == ["post", "pre"] and not between["paired"].any()
+    older, young = read(trained, "summary", parameter="a_mu", condition="pre").sort("group")["mean"]
+    assert between["diff_mean"][1] == pytest.approx(older - young)
+
+
+def test_every_table_marks_what_did_not_converge(trained, practised):
+    for store, count in ((trained, 5), (practised[0], 9)):
+        paths = [*store.folder.glob("*.parquet"), *store.folder.glob("derived/*")]
+        assert len(paths) == count
+        for table in map(pl.read_parquet, paths):
+            touched = pl.any_horizontal(pl.col("^group(_.)?$") == "older")
+            if store is not trained and "participant" in table.columns:
+                touched = touched & (pl.col("participant").fill_null("s07") == "s07")
+            assert table.select(touched != pl.col("converged")).to_series().all()
+            assert ("condition" in table.columns) == (store is trained)
+
+
+def test_the_terminal_table(practised, trained):
+    header, rows = terminal_summary(practised[0].study, practised[0])
+    assert header[1:4] == ["older (not converged)", "young", "overlap"]
+    low, median, high = (
+        read(practised[0], "summary", group="young", parameter="theta_c_mean")
+        .select("hpd_low", "median", "hpd_high")
+        .row(0)
+    )
+    shown = [float(text.strip("[],")) for text in rows[0][2].split()]
+    assert rows[0][0] == "theta_c_mean" and shown == pytest.approx([median, low, high], abs=0.05)
+    remarks = {row[0]: row[-1] for row in terminal_summary(trained.study, trained)[1]}
+    assert remarks["gamma_median"] == "prior conflict" and remarks["t0_mean"] == ""
+
+
+def literal_curves(p, game):
+    def at(start, name):
+        return p[f"gamma_{name}"] + (start - p[f"gamma_{name}"]) * np.exp(
+            -np.exp(p[f"delta_{name}"]) * (game - 1)
+        )
+
+    v, u, g, h = at(1, "v"), at(p["tau_u"], "u"), np.exp(at(p["tau_g"], "g")), np.exp(at(p["tau_h"], "h"))
+    drift = np.mean([v * p["theta_c"] + u * p["theta_c"], v * p["theta_c"] + u * p["theta_o"]])
+    slopes = {"slope_cued": g * (v - u) * np.exp(-g / 2), "slope_uncued": -h * (v - u) * np.exp(-h / 2)}
+    return {"v": v, "u": u, "g": g, "h": h, **slopes, "drift": drift, "drift_scaled": drift / p["sigma"]}
+
+
+def test_practice_curves_follow_the_equations_over_the_games_played(practised):
+    store, truth = practised
+    own = read(store, "derived/practice_participants")
+    assert own.filter(participant="s01")["game"].unique().to_list() == [1, 2, 3, 4]
+    for row in own.iter_rows(named=True):
+        expected = literal_curves(truth[row["participant"]], row["game"])[row["quantity"]]
+        assert row["median"] == pytest.approx(expected, rel=0.01)
+    means = own.group_by("group", "quantity", "game").agg(plain=pl.col("mean").mean(), count=pl.len())
+    groups = read(store, "derived/practice").join(means, on=["group", "quantity", "game"])
+    assert len(groups) == 2 * 8 * 6 and (groups["people"] == groups["count"]).all()
+    assert ((groups["mean"] - groups["plain"]).abs() < 0.15 * groups["sd"] + 1e-9).all()
+
+
+def test_activation_within_a_run_is_the_likelihoods(practised):
+    store, _ = practised
+    study, person = store.study, store.study.people[1]
+    size = person.starts[1]
+    columns = {name: values[:size] for name, values in person.columns.items()}
+    columns["task"] = (np.arange(size) >= 20).astype(np.int32)
+    person = replace(person, columns=columns, starts=person.starts[:2], wanted=person.wanted[:size])
+    draws = thinned_draws(store, person, 3)
+    traced = study.trace(person, np.column_stack([draws[name] for name in study.names]))
+    for name, values in within_run(over_practice(study.model, draws, np.zeros(1))).items():
+        assert pytest.approx(traced[name][:, 20:30]) == values[0].T
+
+
+def test_the_share_ahead_counts_pairs_of_people(practised):
+    store, truth = practised
+    grid = read(store, "derived/ahead", quantity="drift", group_a="older", group_b="young")
+    assert len(grid) == 36
+    for row in grid.iter_rows(named=True):
+        older, young = (
+            np.array(
+                [
+                    literal_curves(p, game)["drift"]
+                    for name, p in truth.items()
+                    if p["group"] == group and (name != "s01" or game <= 4)
+                ]
+            )
+            for group, game in (("older", row["game_a"]), ("young", row["game_b"]))
+        )
+        ratios = older[:, None] / young
+        assert np.mean(ratios > 1.05) - 0.05 <= row["share"] <= np.mean(ratios > 0.95) + 0.05
+    assert grid["share"].max() - grid["share"].min() > 0.2
+
+
+def test_one_person_with_one_game(tmp_path):
+    spec = write_spec(tmp_path, model="task_switching", simulate={"games": 1, "groups": {"all": 1}})
+    store = plant(spec, near(simulate(spec), 0.1))
+    contrasts = read(store, "contrasts")
+    assert contrasts.is_empty() and contrasts.columns[:4] == ["parameter", "group_a", "group_b", "overlap"]
+    assert read(store, "derived/practice", quantity="v").select("game", "mean").rows() == [
+        (1, pytest.approx(1))
+    ]
+    assert terminal_summary(store.study, store)[1][0][0] == "theta_c"
