@@ -162,3 +162,24 @@ def test_a_simulated_twin_has_the_models_outcomes(formula):
 def test_a_mistake_is_named(options, message):
     with pytest.raises(InputError, match=message):
         study_of("regression", plain_rows(size=120), **options)
+
+
+def test_typical_values_are_the_datas():
+    rows = plain_rows(size=2000)
+    x, rt, correct = (np.array([row[name] for row in rows]) for name in ("x", "rt", "correct"))
+    line = stats.linregress(x, rt)
+    expected = [line.intercept, line.slope, np.std(rt - line.intercept - line.slope * x)]
+    typical = [each.typical for each in study_of("regression", rows, formula="rt ~ x").parameters]
+    assert typical == pytest.approx(expected)
+    (intercept,) = study_of("regression", rows, formula="I(correct * (x > 0)) ~ 1").parameters
+    assert special.expit(intercept.typical) == pytest.approx(np.mean(correct * (x > 0)), abs=0.001)
+
+
+def test_centring_ties_a_persons_stored_result_to_the_other_people():
+    def fingerprints(formula):
+        studies = (
+            study_of("regression", rows, formula=formula) for rows in (plain_rows(), plain_rows()[:-1])
+        )
+        return {study.fingerprint(study.people[0]) for study in studies}
+
+    assert (len(fingerprints("rt ~ x")), len(fingerprints("rt ~ center(x)"))) == (1, 2)

@@ -10,20 +10,18 @@ from pydantic import Field
 
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
-from cartsfit.models.parameters import Parameter
 from cartsfit.models.regression import kernel
 from cartsfit.models.regression.formula import Formula
+from cartsfit.models.regression.parameters import RESIDUAL_SD, parameters_of
 from cartsfit.models.regression.table import build_matrix
 from cartsfit.models.tcm import design as car
 from cartsfit.models.tcm.model import TemporalContext
-from cartsfit.spec.links import LOG
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
 from cartsfit.trials import Column, Person, Source, Trials, names_in
 from cartsfit.trials.source import IDENTIFIERS
 
-RESIDUAL_SD = Parameter("residual_sd", LOG, typical=0.2)
-RESERVED = ("chain", "draw", "converged", "log_likelihood", RESIDUAL_SD.name)  # columns of the draws
+RESERVED = ("chain", "draw", "converged", "log_likelihood", RESIDUAL_SD)  # columns of the draws
 MOST_CELL_VALUES = 12  # `predict` breaks down by the variables that have no more values than this
 CAR_DERIVED = (*car.DESCRIBED, "d_recombined", "d_new", "old", "correct")
 # What can be undone, to simulate the column behind an outcome.
@@ -81,7 +79,7 @@ class Regression(Model):
         self.options = self.options.model_copy(update={"family": family})
         for term in set(self.matrix.terms) & set(RESERVED):
             raise InputError(f"options.formula: results have a column {term!r} already; write I({term})")
-        self.parameters = [*map(Parameter, self.matrix.terms), *[RESIDUAL_SD] * (family == "linear")]
+        self.parameters = parameters_of(self.matrix, family)
         few = [name for name, count in self.matrix.distinct_values.items() if count <= MOST_CELL_VALUES]
         self.cells = (tuple(name for name in few if name not in ("rt", "old", "correct")),)
         self.outcome_scale = f"{family} {self.formula.outcome}"

@@ -1,0 +1,1 @@
+"""The report: figures, tables and a methods paragraph, on one offline page."""

@@ -1,0 +1,191 @@
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+from scipy import stats
+
+from cartsfit.report import drawing, page
+from cartsfit.report.densities import density, enclosed_mass
+from cartsfit.report.parts import Plot
+from cartsfit.report.results import Results
+from tests.batch.planted import near, plant, read, run, simulate, write_spec
+
+ODD = "<script>x()</script> $\\frac{$ ../年"
+CAR = {"model": "tcm", "options": {"deadline": 2.5}}
+FIXED = {"rho": 0.3, "lambda": 3.4, "gamma": 1.5, "tau": 0.13, "nu": 2, "w": 0.5, "kappa": 1.25}
+
+
+def text_of(path):
+    return html.unescape(re.sub(r"<[^>]+>", "|", path.read_text(encoding="utf-8")))
+
+
+def plots_of(store):
+    results = Results(store)
+    return {
+        part.name: part for make in page.SECTIONS for part in make(results).parts if isinstance(part, Plot)
+    }
+
+
+@pytest.fixture(scope="module")
+def car(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("car")
+    groups = {"blocks": 1, "groups": {ODD: 3, "_young": 4}}
+    fixed = {name: {"fixed": value} for name, value in FIXED.items()}
+    truth = simulate(write_spec(folder, **CAR, simulate=groups))
+    keys = {**CAR, "data": {"exclude": {"participant": "s07"}}}
+    spec = write_spec(folder, **keys, parameters=fixed)
+    store = plant(spec, near(truth, 0.05), unconverged=[ODD])
+    other = write_spec(folder, "kappa_0", **keys, parameters=fixed | {"kappa": {"fixed": 0}})
+    plant(other, near(truth, 0.05))
+    for each in (spec, other):
+        run("predict", each.path, "--draws", 40, "-j", 1)
+    run("compare", spec.path, other.path, "--draws", 100, "-j", 1)
+    run("report", spec.path)
+    return SimpleNamespace(spec=spec, store=store, page=store.folder / "report.html")
+
+
+@pytest.fixture(scope="module")
+def switching(tmp_path_factory):
+    design = {"games": 4, "groups": {"21-30": 2, "71-80": {"people": 2, "shift": {"theta_c": -1}}}}
+    spec = write_spec(tmp_path_factory.mktemp("switching"), model="task_switching", simulate=design)
+    store = plant(spec, near(simulate(spec, conditions=["pre", "post"]), 0.05))
+    run("predict", spec.path, "--draws", 40, "-j", 1)
+    return store
+
+
+@pytest.fixture
+def copied(car, tmp_path, monkeypatch):
+    """The CAR project elsewhere, with only the sections that are quick to draw."""
+    shutil.copytree(car.spec.path.parent, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setattr(page, "SECTIONS", (page.overview.convergence, page.checks, page.recovery))
+    return SimpleNamespace(config=tmp_path / "config.yaml", folder=tmp_path / "results" / "config")
+
+
+def test_the_page_opens_with_the_verdict_and_the_exclusions(car):
+    text = text_of(car.page)
+    order = ["Not converged: 1 of 2 group fits", "removed 1 participant and 48 trials", "Posteriors of the"]
+    assert [text.index(part) for part in order] == sorted(text.index(part) for part in order)
+    trials = pl.read_parquet(car.spec.data.path).filter(pl.col("group") == ODD)
+    scored = len(trials.filter(pl.col("rt").is_null() | (pl.col("rt") > 0.35)))
+    assert f"|{ODD}||3||144||{scored}|" in text
+
+
+def test_the_tables_and_the_methods_say_what_was_stored(car):
+    text = text_of(car.page)
+    (row,) = read(car.store, "summary", parameter="a_mu", group="_young").to_dicts()
+    assert f"|a_mu||_young||{row['median']:#.3g}||{row['hpd_low']:#.3g} to {row['hpd_high']:#.3g}|" in text
+    (contrast,) = read(car.store, "contrasts", parameter="a_mu").to_dicts()
+    assert f"|a_mu||{ODD}||_young||{contrast['overlap']:.3f}|" in text
+    for fact in (
+        "288 trials from 6 participants",
+        "kappa at 1.25",
+        "2.5 s deadline",
+        "1 of the 2 fits did not",
+    ):
+        assert fact in text
+
+
+def test_every_figure_is_a_pdf_and_a_png_for_print(car):
+    names = re.findall(r'href="figures/(\w+)\.pdf"', car.page.read_text())
+    assert {"group_means", "group_joint", "traces_1", "checks_1", "comparison", "alternative1_checks_1"} < {
+        *names
+    }
+    for name in names:
+        pdf = (car.store.folder / "figures" / f"{name}.pdf").read_bytes()
+        assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
+        with Image.open(car.store.folder / "figures" / f"{name}.png") as image:
+            assert round(image.info["dpi"][0]) == 300
+
+
+def test_the_check_shows_the_observed_means(car):
+    panel = plots_of(car.store)["checks_1"].draw().axes[-1]
+    assert (panel.get_title(), panel.get_ylabel()) == ("_young", "mean RT (s)")
+    labels = [label.get_text() for label in panel.get_xticklabels()]
+    rows = read(
+        car.store, "predictions", level="group", group="_young", statistic="rt_mean", strength="strong"
+    )
+    assert dict(zip(labels, panel.lines[-1].get_ydata(), strict=True)) == dict(
+        rows["pair_type", "observed"].rows()
+    )
+
+
+def test_a_browser_shows_every_figure_and_runs_no_label(car, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("no chromium or google-chrome on PATH")
+    shutil.copy(car.page, tmp_path)  # alone, to show that it needs no other file
+    (tmp_path / "probe.html").write_text(
+        """<iframe src="report.html" width="420" onload="
+        const page = this.contentDocument;
+        document.body.textContent = JSON.stringify({
+            drawn: [...page.images].map(image => image.naturalWidth > 0),
+            scripts: page.scripts.length,
+            overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+            label: [...page.querySelectorAll('td')][0].textContent,
+        })"></iframe>"""
+    )
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking"]
+    flags += ["disable-component-update", "disable-sync", "allow-file-access-from-files", "dump-dom"]
+    flags += [f"user-data-dir={tmp_path / 'profile'}", *["no-sandbox"] * (os.geteuid() == 0)]
+    command = [browser, *(f"--{flag}" for flag in flags), (tmp_path / "probe.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=True).stdout
+    found = json.loads(html.unescape(re.search("<body>(.*)</body>", shown)[1]))
+    figures = len(list(car.store.folder.glob("figures/*.png")))
+    assert found == {"drawn": [True] * figures, "scripts": 0, "overflow": 0, "label": ODD}
+
+
+def test_what_another_fit_made_is_left_out_and_only_our_figures_are_removed(copied):
+    predictions = copied.folder / "predictions.parquet"
+    pl.read_parquet(predictions).write_parquet(predictions, metadata={"cartsfit_digest": "another"})
+    (copied.folder / "figures" / "mine.png").write_text("")
+    assert "Left out predictions.parquet" in run("report", copied.config).stderr
+    assert "another fit or spec: predictions.parquet" in text_of(copied.folder / "report.html")
+    assert [path.name for path in copied.folder.glob("figures/*.p*")] == ["mine.png"]
+
+
+def test_missing_tables_are_an_error_that_says_what_to_run(copied):
+    (copied.folder / "manifest.json").unlink()
+    assert "cartsfit summarize" in run("report", copied.config, status=1).stderr
+
+
+def test_the_switching_figures(switching):
+    plots = plots_of(switching)
+    assert {"practice", "activation", "ahead_v", "ahead_slope_cued", "checks_1_2", "checks_2"} < set(plots)
+    assert [len(plots[name].draw().axes) for name in ("practice", "activation", "checks_2")] == [6, 6, 2]
+    # The older group has the far lower drift, so it is never ahead: only the lowest band is filled.
+    panel = plots["ahead_drift_scaled"].draw().axes[0]
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 71-80, post", "game, 21-30, post")
+    assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [True] + [False] * 9
+
+
+def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
+    sampler = {"chains": 16, "iterations": 60, "burn_in": 20, "max_iterations": 60, "moves": "classic"}
+    (tmp_path / "me.csv").write_text("hit\n" + "1\n1\n0\n" * 10)
+    keys = {"model": "regression", "data": {"path": "me.csv"}, "options": {"formula": "hit ~ 1"}}
+    spec = write_spec(tmp_path, **keys, sampler=sampler)
+    run("fit", spec.path, "--allow-unconverged")
+    run("recover", spec.path, "-n", 5, "--truth", "prior", "-j", 1)
+    run("report", spec.path)
+    figures = {path.stem for path in spec.output.glob("figures/*.pdf")}
+    assert figures == {"group_means", "people", "traces_1", "recovery", "calibration"}
+    assert "the logistic regression hit ~ 1 to each person alone" in text_of(spec.output / "report.html")
+
+
+def test_densities_are_those_of_the_draws():
+    x, noise = np.random.default_rng(1).normal(size=(2, 100_000))
+    grid, height = density(x)
+    assert height == pytest.approx(stats.norm.pdf(grid), abs=0.01)
+    across, up, mass = enclosed_mass(x, 3 * noise + 5)
+    assert mass == pytest.approx(stats.chi2.cdf(across**2 + ((up[:, None] - 5) / 3) ** 2, 2), abs=0.04)
+
+
+def test_long_labels_keep_both_ends():
+    assert drawing.short("a very long label\nthat ends in 007") == "a very long label…s in 007"
