@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
+from cartsfit.batch.cost import cpu_seconds
 from cartsfit.batch.limits import stored_values
 from cartsfit.batch.store import Store
 from cartsfit.batch.units import Unit, shards_of
@@ -39,7 +40,7 @@ class Plan:
 
 def plan_array(store: Store, missing: list[Unit]) -> Plan:
     asked, sampler = store.study.spec.slurm, store.study.spec.sampler
-    seconds = {unit: unit.cost * sampler.chains * sampler.iterations for unit in store.units}
+    seconds = {unit: cpu_seconds(store.study, unit) for unit in store.units}
     longest = max(store.units, key=lambda unit: unit.cost)
     # Only a group's people can share out more cores. The nodes are taken to be no smaller than this machine.
     useful = min(math.ceil(seconds[longest] / _TASK_SECONDS), len(longest.people), _MOST_CPUS, usable_cores())

@@ -14,6 +14,18 @@ def reference(tmp_path_factory):
     return project
 
 
+@pytest.fixture(scope="session")
+def grouped(tmp_path_factory):
+    """The same people in two conditions, fitted by group, with one parameter fixed."""
+    parameters = {"sigma": {"fixed": 1}}
+    project = Project(
+        tmp_path_factory.mktemp("grouped"), conditions=["pre", "post"], pooling="group", parameters=parameters
+    )
+    warm_up(project)
+    project.fit("--jobs", "1")
+    return project
+
+
 @pytest.fixture
 def project(reference, tmp_path):
     """The same project, not fitted yet."""

@@ -10,18 +10,7 @@ from polars.testing import assert_frame_equal
 
 from cartsfit.batch.fitting import UnitRun
 from cartsfit.batch.store import open_results
-from tests.batch.projects import PEOPLE, Project, warm_up
-
-
-@pytest.fixture(scope="module")
-def grouped(tmp_path_factory):
-    parameters = {"sigma": {"fixed": 1}}
-    project = Project(
-        tmp_path_factory.mktemp("grouped"), conditions=["pre", "post"], pooling="group", parameters=parameters
-    )
-    warm_up(project)
-    project.fit("--jobs", "1")
-    return project
+from tests.batch.projects import PEOPLE, Project
 
 
 @pytest.mark.parametrize("name", ["reference", "grouped"])
