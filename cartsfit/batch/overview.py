@@ -1,5 +1,6 @@
 """A study's data at a glance, so that a misread file shows before it is fitted."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from cartsfit.models.base import Flags
 from cartsfit.models.study import Study
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Person
+
+MOST_MEASURED = 500  # deriving the correct responses takes longer than reading the trials
 
 
 @dataclass(frozen=True)
@@ -24,33 +27,41 @@ class Overview:
 def overview_of(study: Study) -> Overview:
     unscored: Counter[str] = Counter()
     members = defaultdict(list)
-    unfit = []
     for person in study.people:
-        scored = study.scored(person)
-        unscored.update(_reasons(study, person, ~scored))
-        members[person.group, person.condition].append(_measures(study, person, scored))
-        unfit += [] if scored.any() else [repr(person.participant)]
+        members[person.group, person.condition].append(person)
     segments = study.model.segment and f"{study.model.segment}s"
     header = ["group", "condition", "people", segments or "", "trials", "scored", "accuracy", "median RT (s)"]
     rows: list[list[object]] = []
-    for labels, measures in sorted(members.items()):
-        *counts, accuracy, rt = np.transpose(measures)
-        totals = [int(count.sum()) for count in counts]
-        rows.append([*labels, len(measures), *totals, _typical(accuracy, np.mean), _typical(rt, np.median)])
+    unfit = []
+    for labels, people in sorted(members.items()):
+        counts = np.zeros(3, int)
+        for person in people:
+            scored = study.scored(person)
+            counts += (len(person.starts) - 1, len(scored), count := np.count_nonzero(scored))
+            if count < len(scored):
+                unscored.update(_reasons(study, person, ~scored))
+            if not count:
+                unfit.append(repr(person.participant))
+        rows.append([*labels, len(people), *counts.tolist(), *_measures(study, people)])
     shown = [n for n, name in enumerate(header) if name and any(row[n] is not None for row in rows)]
-    notes = [f"No trial is scored for participant {', '.join(unfit[:10])}: their fit is the prior."] * bool(
-        unfit
-    )
+    notes = []
+    if unfit:
+        notes.append(f"No trial is scored for participant {', '.join(unfit[:10])}: their fit is the prior.")
+    if max(map(len, members.values())) > MOST_MEASURED:
+        notes.append(f"Accuracy and RT are those of up to {MOST_MEASURED} people of each group.")
     return Overview([header[n] for n in shown], [[row[n] for n in shown] for row in rows], unscored, notes)
 
 
-def _measures(study: Study, person: Person, scored: Flags) -> list[float]:
-    accuracy = rt = None
-    if "rt" in person.columns:
-        accuracy = _typical(study.model.accuracy(person, person.columns)[scored], np.mean)
-        rt = _typical(person.columns["rt"][scored], np.median)
-    means = [np.nan if value is None else value for value in (accuracy, rt)]
-    return [len(person.starts) - 1, len(scored), int(np.count_nonzero(scored)), *means]
+def _measures(study: Study, people: list[Person]) -> list[float | None]:
+    """The mean of people's accuracies and the median of their median RTs, over scored trials."""
+    if "rt" not in people[0].columns:
+        return [None, None]
+    accuracies, rts = [], []
+    for person in people[:: math.ceil(len(people) / MOST_MEASURED)]:
+        scored = study.scored(person)
+        accuracies.append(_typical(study.model.accuracy(person, person.columns)[scored], np.mean))
+        rts.append(_typical(person.columns["rt"][scored], np.median))
+    return [_typical(np.array(accuracies, float), np.mean), _typical(np.array(rts, float), np.median)]
 
 
 def _typical(values: Floats, average: Callable[[Floats], Any]) -> float | None:
