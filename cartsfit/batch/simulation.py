@@ -11,6 +11,7 @@ from cartsfit.errors import InputError
 from cartsfit.models.loading import load_model
 from cartsfit.models.parameters import Parameter
 from cartsfit.models.study import Study, load_study
+from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest, validate
@@ -119,23 +120,37 @@ def draw_values(study: Study, rng: np.random.Generator) -> Floats:
     )
 
 
+def population(study: Study, person: Person, parameter: Parameter) -> tuple[float, float]:
+    """The mean and SD, on the link scale, that this person's value is drawn from."""
+    name, asked = parameter.name, study.spec.simulate
+    group = asked.groups.get(person.group)
+    median, link = _median(study, person, parameter)
+    shift = group.shift.get(name, 0.0) if group else 0.0
+    return float(link.linked(np.array(median))) + shift, asked.spread.get(name, parameter.spread)
+
+
+def _median(study: Study, person: Person, parameter: Parameter) -> tuple[float, Link]:
+    """The group's median before any shift, and a link whose range holds it."""
+    asked = study.spec.simulate
+    group = asked.groups.get(person.group)
+    median = (asked.values | (group.values if group else {})).get(parameter.name, parameter.typical)
+    if median is None:
+        median = float(parameter.link.natural(np.array(parameter.mu.arguments[0])))
+    link = study.link(person, parameter.name)
+    return median, link if link.low < median < link.high else parameter.link
+
+
 def _value(study: Study, person: Person, parameter: Parameter, score: float) -> float:
     if parameter.fixed is not None:
         return parameter.fixed
-    name, asked = parameter.name, study.spec.simulate
-    group = asked.groups.get(person.group)
-    median = (asked.values | (group.values if group else {})).get(name, parameter.typical)
-    if median is None:
-        median = float(parameter.link.natural(np.array(parameter.mu.arguments[0])))
-    link = study.link(person, name)
-    if not link.low < median < link.high:
-        link = parameter.link
-    offset = (group.shift.get(name, 0.0) if group else 0.0) + score * asked.spread.get(name, parameter.spread)
-    value = float(link.natural(link.linked(np.array(median)) + offset)) if offset else median
+    median, link = _median(study, person, parameter)
+    mu, sigma = population(study, person, parameter)
+    linked = np.array(mu + sigma * score)
+    # There and back through the link would turn a given 0.3 into 0.30000000000000004.
+    value = median if linked == link.linked(np.array(median)) else float(link.natural(linked))
     if not parameter.allows(value):
-        raise InputError(
-            f"simulate: the shift or spread of {name} is so large that it comes out as {value:g}"
-        )
+        problem = f"the shift or spread of {parameter.name} is so large that it comes out as {value:g}"
+        raise InputError(f"simulate: {problem}")
     return value
 
 
