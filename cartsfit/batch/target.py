@@ -1,6 +1,7 @@
 """A unit's posterior, in the coordinates that the sampler walks."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from cartsfit.models.marginals import Marginal
 from cartsfit.models.study import Study
 from cartsfit.sampler.target import Flags, Hyperprior, Integers
 from cartsfit.spec.priors import Floats
+
+_LEAST_THINNED = 200  # trials
 
 
 class LinkedTarget:
@@ -30,10 +33,27 @@ class LinkedTarget:
             (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
         ]
         self.likelihood = study.model.likelihood([study.encode(person) for person in study.people])
+        self.thinner: dict[int, LinkedTarget] = {}
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)
         return log_prior, self.likelihood(people, values, wanted & (log_prior > -np.inf))
+
+    def thinned(self, stride: int) -> "LinkedTarget":
+        """The likelihood of a scattered share of the trials, scaled up. All still move the model's state."""
+        scored = [self.study.scored(person) for person in self.study.people] if stride > 1 else []
+        stride = min(
+            stride,
+            2 ** int(min((each.sum() for each in scored), default=0) // _LEAST_THINNED).bit_length() // 2,
+        )
+        if stride <= 1:
+            return self
+        if stride not in self.thinner:
+            kept = [each & (np.random.default_rng(0).permutation(len(each)) % stride == 0) for each in scored]
+            partial = self.study.model.likelihood(list(map(self.study.model.encode, self.study.people, kept)))
+            self.thinner[stride] = copy(self)
+            self.thinner[stride].likelihood = lambda *arguments: stride * partial(*arguments)
+        return self.thinner[stride]
 
     def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
         """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""

@@ -54,6 +54,10 @@ class Model(ABC):
         """The trials that count, out of those that `score_where` and `rt_min` leave."""
         return eligible
 
+    def from_others(self, person: Person, scored: Flags) -> str:
+        """A digest of whatever this person's likelihood takes from other people's data."""
+        return ""
+
     @abstractmethod
     def encode(self, person: Person, scored: Flags) -> Encoded: ...
 

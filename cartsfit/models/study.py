@@ -109,6 +109,7 @@ class Study:
     def fingerprint(self, person: Person) -> str:
         """Changes with the person's data that the model reads. Stored results are found by it: keep it stable."""
         digest = hashlib.sha256(person.starts.astype("<i8").tobytes() + self.scored(person).tobytes())
+        digest.update(self.model.from_others(person, self.scored(person)).encode())
         for name in sorted(set(self.columns) & set(person.columns)):
             values = person.columns[name]
             if name in person.levels:  # codes depend on other people's labels

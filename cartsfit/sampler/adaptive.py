@@ -8,174 +8,128 @@ from collections.abc import Sequence
 import numpy as np
 
 from cartsfit.lanes import padded
-from cartsfit.sampler.annealing import anneal_stage
+from cartsfit.sampler.annealing import POPULATIONS, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.gibbs import log_hyperprior, update_group
-from cartsfit.sampler.learning import GroupProposals, PersonProposals, rows_of, spread_over, typical_group
+from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered
 from cartsfit.sampler.moves import differential, independence, noncentred, redraw
-from cartsfit.sampler.starting import broad_group, from_prior
-from cartsfit.sampler.streams import Stream, keys_of
+from cartsfit.sampler.starting import broad_group
+from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.target import Group, Target
 from cartsfit.sampler.tuning import T
 from cartsfit.sampler.walkers import Candidate, Walkers, accepts
 from cartsfit.spec.priors import Floats
 
-POPULATIONS = 4
-# The shares of burn-in after which the proposals are fitted again.
-_REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)
+# Each iteration makes one move, and so evaluates each chain of each person once.
+FRESH, DIFFERENTIAL, REDRAW, NONCENTRED = "IDRN"
+_LONE_MOVES = T.lone
+_GROUP_MOVES = T.plan
+_REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
+_OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
+_RECOIL = 0.8
+_NONCENTRED_ACCEPTANCE = 0.3
 
 
 class Adaptive(Chains):
+    proposals: PersonProposals
+
     def __init__(self, target: Target, labels: Sequence[object], chains: int, burn_in: int) -> None:
         super().__init__(target, labels, chains, burn_in)
         self.populations = np.arange(chains) * POPULATIONS // chains
-        keys = keys_of((label, population) for label in labels for population in range(POPULATIONS))
-        people = np.repeat(np.arange(target.people), POPULATIONS)
-        self.walkers = from_prior(
-            target, people, keys, T.group_particles if target.hyperpriors else T.particles
-        )
-        self.heat, self.stage = np.zeros(len(people)), 0
-        self.group_scale = 0.5
+        self.annealing: Annealing | None = Annealing(target, labels)
+        self.group = broad_group(target, padded(chains))
+        self.group_proposals: GroupProposals | None = None
+        self.noncentred_scale = 1.0
         self.recent: list[tuple[Floats, Group]] = []
-        self.log = []
 
     @property
     def started(self) -> float:
-        return 1.0 if self.heat.min() == 1 else self.stage / (self.stage + 10)
+        return self.annealing.stage / (self.annealing.stage + 10) if self.annealing else 1.0
 
     def _advance(self, target: Target, crew: Crew) -> None:
-        if self.started < 1:
-            self._anneal(target, crew)
+        if self.annealing:
+            self.annealing.advance(target, crew)
+            if self.annealing.done:
+                self._start(target, self.annealing, crew)
             return
-        if target.hyperpriors:
-            self._iterate_group(target, crew)
-        else:
-            self._move_people(target, slice(None), T.lone[self.iteration % len(T.lone)], 0)
+        self._iterate(target, crew)
         if self.burning_in:
             self._adapt(target, crew)
         self.iteration += 1
 
-    def _anneal(self, target: Target, crew: Crew) -> None:
-        crew.share(
-            lambda rows: anneal_stage(target, self.walkers[rows], self.heat[rows], self.stage),
-            len(self.heat),
-            most=64,
-        )
-        self.stage += 1
-        if self.started < 1:
-            return
-        particles, width = self.walkers, padded(self.chains)
-        count = particles.x.shape[-1]
-        self.sample = (
-            particles.x.reshape(target.people, POPULATIONS, -1, count)
-            .transpose(0, 2, 1, 3)
-            .reshape(target.people, -1, POPULATIONS * count)
-        )
-        chosen = np.resize(
-            self.populations * count + np.resize(spread_over(count, count), self.chains), width
-        )
-        self.walkers = Walkers.at(
-            target, np.arange(target.people), self.keys, self.sample[..., chosen].copy(), self.chains
-        )
+    def _start(self, target: Target, annealing: Annealing, crew: Crew) -> None:
+        particles, self.annealing = annealing.particles, None
+        self.older, count = annealing.sample(), particles.x.shape[-1]
+        chosen = self.populations * count + np.resize(scattered(count, count), self.chains)
+        x = self.older[..., np.resize(chosen, padded(self.chains))].copy()
+        self.walkers = Walkers.at(target, np.arange(target.people), self.keys, x, self.chains)
         self.walkers.evaluations += particles.evaluations.reshape(-1, POPULATIONS).sum(axis=1)
         self.walkers.nan_proposals += particles.nan_proposals.reshape(-1, POPULATIONS).sum(axis=1)
-        self.log.append(
-            (self.stage, self.walkers.evaluations.sum(), particles.log_likelihood.mean(axis=1)[:4].round(1))
-        )
-        self.group = broad_group(target, width)
-        typical = Group(self.group.mu[:, 0], self.group.sigma[:, 0])
-        self.proposals = PersonProposals.learn(self.sample, typical, self.keys, self.iteration, crew)
-        self.group_proposals: GroupProposals | None = None
+        self.proposals = PersonProposals.learn(self.older, self.group, self.keys, 0, crew)
 
-    def _iterate_group(self, target: Target, crew: Crew) -> None:
-        stream, priors = self.group_stream(), target.hyperpriors
-        old = self.group = update_group(
-            self.walkers.x, self.group, priors, stream, T.recoil if self.group_proposals else 0
-        )
-        plan = T.plan.split()
-        moves = plan[self.iteration % len(plan)] if self.group_proposals else "ID"
-        weak = self.group_proposals.weak_coordinate(stream) if self.group_proposals else 0
-        if "N" not in moves:
-            crew.share(lambda rows: self._move_people(target, rows, moves, weak), target.people)
-            return
-        new = self.group_proposals.step(old, self.group_scale, stream)
+    def _iterate(self, target: Target, crew: Crew) -> None:
+        stream, learned = self.group_stream(), self.group_proposals
+        if target.hyperpriors:
+            recoil = _RECOIL if learned else 0.0
+            self.group = update_group(self.walkers.x, self.group, target.hyperpriors, stream, recoil)
+        moves = _GROUP_MOVES if learned else _LONE_MOVES
+        move = moves[self.iteration % len(moves)]
+        if learned and move == NONCENTRED:
+            self._move_all(target, learned.step(self.group, self.noncentred_scale, stream), stream, crew)
+        else:
+            weak = learned.weak_coordinate(stream) if learned and move == REDRAW else 0
+            crew.share(lambda rows: self._move_people(target, rows, move, weak), target.people)
 
-        def move_and_carry(rows: slice) -> tuple[slice, Candidate, Floats]:
-            self._move_people(target, rows, moves.replace("N", ""), weak)
+    def _move_people(self, target: Target, rows: slice, move: str, weak: int) -> None:
+        walkers, own = self.walkers[rows], self.proposals.rows(rows)
+        stream = walkers.stream(self.iteration)
+        if move == FRESH:
+            proposal = independence.propose(walkers.x, own.mixture, own.warp, self.group, stream)
+        elif move == DIFFERENTIAL:
+            proposal = differential.propose(walkers.x, own.archive, stream)
+        else:
+            proposal = redraw.propose(walkers.x, weak, self.group, stream)
+        walkers.step(target, proposal, self.group, stream)
+
+    def _move_all(self, target: Target, new: Group, stream: Stream, crew: Crew) -> None:
+        """Offer each chain a new group distribution, with its people carried along."""
+        old, priors = self.group, target.hyperpriors
+
+        def carry(rows: slice) -> tuple[Walkers, Candidate, Floats]:
             walkers = self.walkers[rows]
-            proposal = noncentred.carry(walkers.x, rows_of(self.proposals.normal, rows), old, new)
+            proposal = noncentred.carry(walkers.x, self.proposals.rows(rows).normal, old, new)
             candidate = walkers.evaluate(target, proposal.x)
-            return rows, candidate, walkers.gain(candidate, old, new) + proposal.log_hastings
+            return walkers, candidate, walkers.gain(candidate, old, new) + proposal.log_hastings
 
-        parts = crew.share(move_and_carry, target.people)
+        parts = crew.share(carry, target.people)
         gain = np.concatenate([gains for _, _, gains in parts]).sum(axis=0)
         gain += log_hyperprior(new, priors, target.people) - log_hyperprior(old, priors, target.people)
         chosen = accepts(gain, stream)[0]
-        for rows, candidate, gains in parts:
-            self.walkers[rows].take(candidate, np.tile(chosen, (len(gains), 1)))
-        self.group = Group(*(np.where(chosen, after, before) for after, before in zip(new, old, strict=True)))
+        for walkers, candidate, _ in parts:
+            walkers.take(candidate, walkers.active & chosen)
+        self.group = Group(np.where(chosen, new.mu, old.mu), np.where(chosen, new.sigma, old.sigma))
         if self.burning_in:
-            self.group_scale *= np.exp(0.3 * (chosen[: self.chains].mean() - T.accept))
-
-    def _move_people(self, target: Target, rows: slice, moves: str, weak: int) -> None:
-        walkers = self.walkers[rows]
-        stream = walkers.stream(self.iteration)
-        for move in moves:
-            if move == "I":
-                proposal = independence.propose(
-                    walkers.x, rows_of(self.proposals.mixture, rows), self.group, stream
-                )
-            elif move == "D":
-                proposal = differential.propose(walkers.x, rows_of(self.proposals.archive, rows), stream)
-            else:
-                proposal = redraw.propose(walkers.x, weak, self.group, stream)
-            before = walkers.accepted.sum()
-            walkers.step(target, proposal, self.group, stream)
-            if not self.burning_in:
-                self.__dict__.setdefault("acc", {}).setdefault(move, []).append(
-                    (walkers.accepted.sum() - before) / walkers.active.sum()
-                )
+            self.noncentred_scale *= np.exp(0.5 * (chosen[: self.chains].mean() - _NONCENTRED_ACCEPTANCE))
 
     def _adapt(self, target: Target, crew: Crew) -> None:
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
-        wanted = T.group_sample if target.hyperpriors else T.sample
-        if (end - done) % max((end - start) * self.chains // wanted, 1) == 0:
-            real = np.s_[..., : self.chains]
-            self.recent.append(
-                (self.walkers.x[real].copy(), Group(self.group.mu[real], self.group.sigma[real]))
-            )
+        points = T.group_sample if target.hyperpriors else T.sample
+        if (end - done) % max((end - start) * self.chains // points, 1) == 0:
+            x, mu, sigma = (array[..., : self.chains].copy() for array in (self.walkers.x, *self.group))
+            self.recent.append((x, Group(mu, sigma)))
         if done < end:
             return
         positions, groups = zip(*self.recent, strict=True)
-        self.recent = []
-        older = self.sample[..., spread_over(self.sample.shape[-1], int(wanted * T.older))]
-        self.sample = np.concatenate([*positions, older], axis=-1)
-        history = Group(*np.concatenate(groups, axis=-1))
-        self.proposals = PersonProposals.learn(
-            self.sample, typical_group(history), self.keys, self.iteration + 1, crew
+        sample, history = (
+            np.concatenate([*positions, self.older], axis=-1),
+            Group(*np.concatenate(groups, axis=-1)),
         )
+        self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
+        self.proposals = PersonProposals.learn(sample, history, self.keys, self.iteration + 1, crew)
         if target.hyperpriors:
             self.group_proposals = GroupProposals.learn(history, target.people)
         if end < self.burn_in:
-            self._rescue_stragglers()
-        self.log.append(
-            (
-                done,
-                self.walkers.log_likelihood[:, : self.chains].sum(axis=0).mean().round(1),
-                self.group.sigma[:, : self.chains].mean(axis=1).round(2),
-            )
-        )
-
-    def _rescue_stragglers(self) -> None:
-        """Move a chain that lies far below the others to a neighbour's place."""
-        levels = self.walkers.log_likelihood[:, : self.chains]
-        low, high = np.quantile(levels, [0.25, 0.75], axis=1, keepdims=True)
-        fine = levels >= low - 4 * (high - low) - 2
-        sources = np.tile(np.arange(self.walkers.x.shape[-1]), (len(levels), 1))
-        for row, chain in zip(*np.nonzero(~fine), strict=True):
-            others = np.flatnonzero(fine[row])
-            sources[row, chain] = others[np.abs(others - chain).argmin()]
-        self.walkers.copy_chains(sources)
+            self.walkers.rescue_stragglers(self.chains)

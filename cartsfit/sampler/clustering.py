@@ -8,7 +8,9 @@ from cartsfit.sampler.streams import Stream
 from cartsfit.spec.priors import Floats
 
 _RIDGE = 1e-6
-_PRIOR_POINTS = 3.0  # each component's covariance leans toward the sample's by this many points
+_ROUNDS = 12
+# Chains repeat themselves, so a component's covariance leans toward the average one by this share of all points.
+_LEAN = 0.03
 
 
 class Normals(NamedTuple):
@@ -17,11 +19,14 @@ class Normals(NamedTuple):
     covariance: Floats
 
 
-def fit_normals(sample: Floats, components: int, rounds: int, stream: Stream) -> Normals:
+def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
     rows, dimensions, count = sample.shape
     centre, scale = sample.mean(axis=-1, keepdims=True), sample.std(axis=-1, keepdims=True) + 1e-100
     z = (sample - centre) / scale
     overall = z @ z.mT / count + _RIDGE * np.eye(dimensions)
+    spread = scale.mT[..., None] * scale.mT[..., None, :]
+    if components == 1:
+        return Normals(np.ones((rows, 1)), centre.mT, overall[:, None] * spread)
 
     # A normal's log density is linear in these features, so both steps are one matrix product.
     i, j = np.triu_indices(dimensions)
@@ -34,7 +39,8 @@ def fit_normals(sample: Floats, components: int, rounds: int, stream: Stream) ->
         points = sums[..., :1] + 1e-9
         mean = sums[..., 1 : 1 + dimensions] / points
         scatter = sums[..., pair] - points[..., None] * mean[..., None] * mean[..., None, :]
-        covariance = (scatter + _PRIOR_POINTS * overall[:, None]) / (points[..., None] + _PRIOR_POINTS)
+        within = scatter.sum(axis=1, keepdims=True) / count
+        covariance = (scatter + _LEAN * count * within) / (points[..., None] + _LEAN * count)
         return Normals(
             (points[..., 0] + 1) / (count + components), mean, covariance + _RIDGE * np.eye(dimensions)
         )
@@ -52,7 +58,6 @@ def fit_normals(sample: Floats, components: int, rounds: int, stream: Stream) ->
     seeds = (stream.uniform(components)[..., :1] * count).astype(np.int64)
     start = np.take_along_axis(z.mT, seeds, axis=1)
     normals = Normals(np.ones((rows, components)), start, np.repeat(overall[:, None], components, axis=1))
-    for _ in range(rounds if components > 1 else 1):
+    for _ in range(_ROUNDS):
         normals = maximise(expect(normals))
-    spread = scale.mT[..., None] * scale.mT[..., None, :]
     return Normals(normals.weight, centre.mT + scale.mT * normals.mean, normals.covariance * spread)

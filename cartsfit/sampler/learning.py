@@ -1,7 +1,6 @@
 """What burn-in learns from the chains' recent past, for the moves to use."""
 
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,79 +9,82 @@ from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.moves.differential import Archive
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Group
+from cartsfit.sampler.target import Group, Integers
 from cartsfit.sampler.tuning import T
+from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
-ByRow = TypeVar("ByRow", Archive, Surrogate)
 _ARCHIVE_POINTS = 1000
 _POINTS_PER_COMPONENT = 25  # for each coordinate
 
 
-def rows_of(arrays: ByRow, rows: slice) -> ByRow:
-    return type(arrays)(*(array[rows] for array in arrays))
-
-
-@dataclass(frozen=True)
-class PersonProposals:
+class PersonProposals(NamedTuple):
     archive: Archive
-    mixture: Surrogate
+    warp: Warp
+    mixture: Surrogate  # in warped coordinates
     normal: Surrogate
 
     @classmethod
-    def learn(cls, sample: Floats, typical: Group, keys: Keys, step: int, crew: Crew) -> "PersonProposals":
-        """`typical` is the one group distribution that best describes the sample's."""
+    def learn(cls, sample: Floats, history: Group, keys: Keys, step: int, crew: Crew) -> "PersonProposals":
+        """`history` holds the group distributions under which the sample was drawn."""
         people, dimensions, points = sample.shape
-        most = T.group_k if len(typical.mu) else T.k
+        most = T.group_k if len(history.mu) else T.k
         components = int(np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, most))
 
-        def fit(rows: slice) -> tuple[Any, ...]:
-            stream = Stream(~keys[rows], step, 16)
-            mixtures = [fit_normals(sample[rows], count, T.rounds, stream) for count in (components, 1)]
-            archive = Archive.of(sample[rows][..., spread_over(points, _ARCHIVE_POINTS)])
-            return archive, *(Surrogate.of(normals, *typical) for normals in mixtures)
+        def fit(rows: slice) -> PersonProposals:
+            own, stream = sample[rows], Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
+            warp = Warp.of(own, len(history.mu))
+            mixture = Surrogate.of(fit_normals(warp.forward(own)[0], components, stream), history)
+            archive = Archive.of(own[..., scattered(points, _ARCHIVE_POINTS)])
+            return cls(archive, warp, mixture, Surrogate.of(fit_normals(own, 1, stream), history))
 
-        parts = zip(*crew.share(fit, people, most=4), strict=True)
-        return cls(*(type(part[0])(*map(np.concatenate, zip(*part, strict=True))) for part in parts))
+        return _joined(crew.share(fit, people, most=4))
+
+    def rows(self, rows: slice) -> "PersonProposals":
+        parts: list[Any] = [type(part)(*(array[rows] for array in part)) for part in self]
+        return PersonProposals(*parts)
 
 
-def spread_over(count: int, most: int) -> np.ndarray:
-    """At most so many indices. They are random because every nth point may be the same chain's."""
+def _joined(parts: Any) -> Any:
+    """Concatenate the arrays in equally nested named tuples."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts)
+    return type(parts[0])(*map(_joined, zip(*parts, strict=True)))
+
+
+def scattered(count: int, most: int) -> Integers:
+    """At most so many indices under `count`. Evenly spaced ones could all be the same chain's."""
     return np.random.default_rng(count).permutation(count)[:most]
 
 
-def typical_group(history: Group) -> Group:
-    return Group(
-        history.mu.mean(axis=1), np.sqrt(np.median(history.sigma, axis=1) ** 2 + history.mu.var(axis=1))
-    )
+class GroupProposals(NamedTuple):
+    """Where Gibbs updates are slow: the posterior is wide there beside one such update's step."""
 
-
-@dataclass(frozen=True)
-class GroupProposals:
-    """The directions in (mu, log sigma) that Gibbs updates are slowest to explore."""
-
-    directions: Floats  # [coordinate, direction], each one posterior SD long
-    chances: Floats  # of each direction, summed up to it
-    weak_chances: Floats  # likewise, for each pooled coordinate to be redrawn
+    directions: Floats  # [coordinate of (mu, log sigma), direction], each one posterior SD long
+    slowness: Floats  # of each direction
+    weakness: Floats  # of the data on each pooled coordinate
 
     @classmethod
     def learn(cls, history: Group, people: int) -> "GroupProposals":
-        points = np.concatenate([history.mu, np.log(history.sigma)])
         sigma = np.median(history.sigma, axis=1)
-        gibbs_step = np.concatenate([sigma, np.full_like(sigma, np.sqrt(0.5))]) / np.sqrt(people)
-        slowness, axes = np.linalg.eigh(np.cov(points / gibbs_step[:, None]))
-        slowness = np.maximum(slowness, 1e-12)
-        weakness = (points.var(axis=1) / gibbs_step**2).reshape(2, -1).sum(axis=0) + 1e-12
-        chances = (np.cumsum(each**T.power) / np.sum(each**T.power) for each in (slowness, weakness))
-        return cls(gibbs_step[:, None] * axes * np.sqrt(slowness), *chances)
+        gibbs_step = np.concatenate([sigma, np.full_like(sigma, np.sqrt(0.5))])[:, None] / np.sqrt(people)
+        covariance = np.cov(np.concatenate([history.mu, np.log(history.sigma)]) / gibbs_step)
+        covariance += 1e-9 * np.eye(len(covariance))
+        slowness, axes = np.linalg.eigh(covariance)
+        return cls(
+            gibbs_step * axes * np.sqrt(slowness), slowness, covariance.diagonal().reshape(2, -1).sum(axis=0)
+        )
 
     def step(self, group: Group, scale: float, stream: Stream) -> Group:
-        chance, sign = stream.uniform(2)[0]
-        length = scale * np.where(sign < 0.5, -1, 1) * (1 + 0.3 * stream.normal(1)[0, 0])
-        of_mu, of_log_sigma = np.split(
-            self.directions[:, np.searchsorted(self.chances[:-1], chance)] * length, 2
-        )
+        """A symmetric step along one direction, seldom so short as to waste its evaluation."""
+        chance, side = stream.uniform(2)[0]
+        length = scale * np.sign(side - 0.5) * (1 + 0.3 * stream.normal(1)[0, 0])
+        of_mu, of_log_sigma = np.split(self.directions[:, _pick(self.slowness, chance)] * length, 2)
         return Group(group.mu + of_mu, group.sigma * np.exp(of_log_sigma))
 
     def weak_coordinate(self, stream: Stream) -> int:
-        return int(np.searchsorted(self.weak_chances[:-1], stream.uniform(1)[0, 0, 0]))
+        return int(_pick(self.weakness, stream.uniform(1)[0, 0, 0]))
+
+
+def _pick(weights: Floats, uniform: Floats) -> Integers:
+    return np.searchsorted(weights.cumsum()[:-1], uniform * weights.sum())

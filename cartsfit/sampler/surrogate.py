@@ -11,6 +11,7 @@ import numpy as np
 from cartsfit.lanes import Lanes, log, splat, sqrt, zeros
 from cartsfit.lanes.compiling import borrowing, inline
 from cartsfit.sampler.clustering import Normals
+from cartsfit.sampler.target import Group
 from cartsfit.spec.priors import Floats
 
 
@@ -23,11 +24,12 @@ class Surrogate(NamedTuple):
     curvature: Floats
 
     @classmethod
-    def of(cls, normals: Normals, typical_mu: Floats, typical_sigma: Floats) -> "Surrogate":
-        pooled = len(typical_mu)
+    def of(cls, normals: Normals, history: Group) -> "Surrogate":
+        """`history` holds the group distributions under which the normals' sample was drawn."""
+        pooled = len(history.mu)
         slope, removed = np.zeros_like(normals.mean), np.zeros(normals.mean.shape[-1])
-        removed[:pooled] = typical_sigma**-2.0
-        offset = normals.mean[..., :pooled] - typical_mu
+        removed[:pooled] = 1 / (np.median(history.sigma, axis=1) ** 2 + history.mu.var(axis=1))
+        offset = normals.mean[..., :pooled] - history.mu.mean(axis=1)
         slope[..., :pooled] = offset * removed[:pooled]
         # Where a component is wider than the group, the likelihood counts as flat.
         root = np.linalg.cholesky(normals.covariance)

@@ -49,5 +49,8 @@ class Target(Protocol):
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and the log likelihood, as [row, chain], at least where wanted."""
 
+    def thinned(self, stride: int) -> "Target":
+        """A cheaper likeness for annealing, from about one trial in `stride`; or this very target."""
+
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
         """[coordinate, count] from the prior."""

@@ -1,24 +1,18 @@
-import json, os, types
+import os, types
 
 T = types.SimpleNamespace(
-    anneal_de=6,
+    anneal_de=4,
     anneal_ind=3,
-    anneal_k=2,
     inflate=1.1,
-    keep=0.5,
     particles=192,
     group_particles=64,
-    k=10,
+    strided=0.125,
+    anneal_warp=1,
+    k=8,
     group_k=3,
     sample=6000,
     group_sample=2000,
-    rounds=15,
-    lone="ID",
-    plan="IN ID IN IR",
-    recoil=0.8,
-    directions=6,
-    power=1,
-    accept=0.3,
-    older=0.15,
+    lone="IID",
+    plan="IINIDIIR",
 )
 T.__dict__.update(eval("dict(%s)" % os.environ.get("TUNE", "")))

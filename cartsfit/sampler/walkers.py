@@ -78,6 +78,17 @@ class Walkers:
         for values in (self.log_prior, self.log_likelihood):
             values[:] = np.take_along_axis(values, sources, axis=-1)
 
+    def rescue_stragglers(self, chains: int) -> None:
+        """Put a chain that lies far below the others in its nearest neighbour's place. Burn-in only."""
+        levels = self.log_likelihood[:, :chains]
+        low, high = np.quantile(levels, [0.25, 0.75], axis=1, keepdims=True)
+        straggling = levels < low - 4 * (high - low) - 2
+        sources = np.tile(np.arange(self.x.shape[-1]), (len(levels), 1))
+        for row, chain in zip(*np.nonzero(straggling), strict=True):
+            others = np.flatnonzero(~straggling[row])
+            sources[row, chain] = others[np.abs(others - chain).argmin()]
+        self.copy_chains(sources)
+
     def step(
         self, target: Target, proposal: Proposal, group: Group, stream: Stream, heat: Floats | None = None
     ) -> None:

@@ -16,7 +16,7 @@ Values = Mapping[str, Floats]
 
 # A curve's change is seen only where it varies over the games by more than this share of its prior's width.
 # The shares are for 3,400 trials, and shrink with the root of their number.
-_RESOLUTION = {"v": 0.005, "u": 0.02, "g": 0.05, "h": 0.2}
+_RESOLUTION = {"v": 0.001, "u": 0.002, "g": 0.05, "h": 0.2}
 _DELTAS = np.linspace(-12, 6, 181)
 
 

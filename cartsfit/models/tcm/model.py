@@ -73,8 +73,7 @@ class TemporalContext(WienerModel):
         return design.describe(person)
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
-        response = outcomes["response"]
-        return np.where(response < 0, np.nan, response == design.describe(person)["intact"])
+        return design.accuracy(person, outcomes["response"])
 
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:

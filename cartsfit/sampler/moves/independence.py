@@ -17,15 +17,19 @@ from cartsfit.sampler.surrogate import (
 )
 from cartsfit.sampler.target import Group
 from cartsfit.sampler.walkers import Proposal
+from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _FREEDOM = 16  # even, so that a chi-square draw is the log of a product of uniforms
 
 
-def propose(x: Floats, surrogate: Surrogate, group: Group, stream: Stream) -> Proposal:
-    proposal = Proposal(np.empty_like(x), np.empty((len(x), x.shape[-1])))
-    _draw(x, surrogate, *group, stream.normal(x.shape[1]), stream.uniform(1 + _FREEDOM // 2), *proposal)
-    return proposal
+def propose(x: Floats, surrogate: Surrogate, warp: Warp, group: Group, stream: Stream) -> Proposal:
+    warped, slope_before = warp.forward(x)
+    drawn, log_ratio = np.empty_like(x), np.empty_like(slope_before)
+    noise, chance = stream.normal(x.shape[1]), stream.uniform(1 + _FREEDOM // 2)
+    _draw(warped, surrogate, *group, noise, chance, drawn, log_ratio)
+    moved, slope_back = warp.back(drawn)
+    return Proposal(moved, log_ratio + slope_before + slope_back)
 
 
 @compiled
