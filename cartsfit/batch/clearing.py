@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from cartsfit.batch.folder import FORMAT_VERSION, write_json
+from cartsfit.batch.folder import ANALYSES, FORMAT_VERSION, TABLES, write_json
 from cartsfit.batch.identity import Stamp, data_settings_of, differences, settings_of
 from cartsfit.batch.store import Store
 from cartsfit.batch.units import Unit
@@ -33,7 +33,9 @@ def survey(store: Store) -> Clearance:
     for unit in store.units:
         _survey_unit(store, unit, clearance)
     if origin is None:
-        if unknown := sorted(clearance.files) or ([] if store.records else store.files.tables()):
+        if unknown := sorted(clearance.files) or (
+            [] if store.records else store.files.find(TABLES + ANALYSES)
+        ):
             clearance.objections.append(f"nothing there says which spec wrote {unknown[0].name}")
     elif _holds_work(clearance.files):
         clearance.objections += differences(origin["data"], data_settings_of(store.study), "data")
@@ -82,7 +84,7 @@ def clear(store: Store, force: bool) -> None:
     store.refresh()
     files, clearance = store.files, require_consent(store, force)
     if clearance.files or store.missing:
-        files.remove_tables()
+        files.remove(TABLES + ANALYSES)
     # Records go first: whatever a kill leaves behind must not look finished.
     for path in [
         *sorted(clearance.files, key=lambda path: path.suffix != ".json"),

@@ -23,6 +23,8 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 PARTIAL_SUMMARY = "summary.partial.parquet"
 TABLES = (MANIFEST, "summary.parquet", PARTIAL_SUMMARY, "contrasts.parquet", "derived/*.parquet")
+# What later commands make of the draws.
+ANALYSES = ("report.html", "predictions.parquet", "predictions_by_*.parquet", "comparison.parquet")
 
 _UNIT_FILE = re.compile(r"[A-Za-z0-9-]+_[0-9a-f]{12}\.(parquet|json|summary|checkpoint|failure)")
 _HEADER_BYTES = 512
@@ -87,11 +89,11 @@ class Folder:
             path for place in (self.participants, self.groups, self.units) for path in place.glob(pattern)
         ]
 
-    def tables(self) -> list[Path]:
-        return [path for pattern in TABLES for path in self.root.glob(pattern)]
+    def find(self, patterns: tuple[str, ...]) -> list[Path]:
+        return [path for pattern in patterns for path in self.root.glob(pattern)]
 
-    def remove_tables(self) -> None:
-        for path in self.tables():
+    def remove(self, patterns: tuple[str, ...]) -> None:
+        for path in self.find(patterns):
             path.unlink(missing_ok=True)
 
     def read_origin(self) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from cartsfit.batch.claims import claim_folder
-from cartsfit.batch.folder import MANIFEST, PARTIAL_SUMMARY, write_json
+from cartsfit.batch.folder import MANIFEST, PARTIAL_SUMMARY, TABLES, write_json
 from cartsfit.batch.frames import write_table
 from cartsfit.batch.store import Store
 from cartsfit.batch.tables import write_tables
@@ -16,12 +16,12 @@ from cartsfit.models.study import Study
 
 def write_outputs(store: Store) -> None:
     """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
-    store.files.remove_tables()
+    store.files.remove(TABLES)
     try:
         write_tables(store.study, store)
         write_json(store.folder / MANIFEST, store.manifest())
     except BaseException:
-        store.files.remove_tables()
+        store.files.remove(TABLES)
         raise
 
 

@@ -99,6 +99,17 @@ def test_force_keeps_what_still_matches(fitted):
     assert set(fitted.written()) == {"007", "p3", "p4"}
 
 
+def test_analyses_go_only_when_the_draws_change(fitted):
+    analyses = [fitted.output / name for name in ("report.html", "predictions.parquet")]
+    for path in analyses:
+        path.touch()
+    fitted.fit()
+    assert all(path.exists() for path in analyses)
+    fitted.write_trials(PEOPLE, changed=["p2"])
+    fitted.fit()
+    assert not any(path.exists() for path in analyses)
+
+
 def test_the_same_trials_under_another_name_need_no_force(fitted):
     shutil.copy(fitted.folder / "trials.csv", fitted.folder / "copy.csv")
     assert rewritten(fitted, "--set", "data.path=copy.csv") == set()
