@@ -31,7 +31,7 @@ def recovery(results: Results) -> Section:
     ]
     table = Table("Recovery", header + ["Calibrated"] * from_prior, lines, "recovery.parquet")
     people = split(split(cases, "level")["participant"], "parameter")
-    caption = "Each simulated person's posterior median against their true value. Red: not converged."
+    caption = "Each simulated person's posterior median against their true value. Orange: not converged."
     parts: list[Plot | Table] = [table, Plot("recovery", caption, partial(_draw_truth, _first(people)))]
     if from_prior:
         caption = (
