@@ -3,8 +3,8 @@
 from cartsfit.batch.units import Unit
 from cartsfit.models.study import Study
 
-_EVALUATIONS = {"none": 1.4, "group": 2.2}  # of a person and chain in an iteration, annealing included
-_PROPOSAL_SECONDS = 4e-6  # what the sampler spends around each evaluation
+_EVALUATIONS = {"none": 1.3, "group": 1.1}  # of a person and chain in an iteration, annealing included
+_PROPOSAL_SECONDS = 2e-6  # what the sampler spends around each evaluation
 
 
 def cpu_seconds(study: Study, unit: Unit) -> float:

@@ -102,17 +102,12 @@ class UnitRun:
         state, chains, sampler = self.state, self.state.chains, self.sampler
         sampled, left = chains.iteration - chains.burn_in_ends, sampler.max_iterations - chains.iteration
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
-        usual = sampler.iterations - sampler.burn_in
-        hopeless = not verdict.mixed or verdict.least_ess < LEAST_ESS / 2
-        if (
-            hopeless
-            and sampler.moves == "adaptive"
-            and sampled >= usual / 2
-            and left >= sampler.burn_in + sampled
-        ):
+        usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
+        failing = not verdict.mixed or (first_try and verdict.least_ess < 0.85 * LEAST_ESS)
+        if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
             chains.burn_in_again()
             state.draws.clear()
-            more = sampler.burn_in + sampled + more
+            more = sampler.burn_in + (_FIRST_EARLY_LOOK if sampler.stop_early else usual)
         state.next_look = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:

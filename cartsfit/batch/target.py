@@ -12,6 +12,8 @@ from cartsfit.sampler.target import Flags, Hyperprior, Integers
 from cartsfit.spec.priors import Floats
 
 _LEAST_THINNED = 200  # trials
+# A small group's people can wander far along a plateau, where exp would give 0 or infinity and so a NaN.
+_FARTHEST = 60.0
 
 
 class LinkedTarget:
@@ -22,7 +24,7 @@ class LinkedTarget:
         self.free = sorted(study.free, key=lambda parameter: not parameter.pooled)
         self.places = [study.names.index(parameter.name) for parameter in self.free]
         self.people, self.dimensions = len(study.people), len(self.free)
-        self.hyperpriors = [
+        self.hyperpriors: Sequence[Hyperprior] = [
             Hyperprior(each.mu, each.sigma, each.on_variance) for each in self.free if each.pooled
         ]
         self.marginals = [
@@ -60,7 +62,10 @@ class LinkedTarget:
         values, log_prior = self._with_fixed(x), np.zeros((len(x), x.shape[-1]))
         for index, place in enumerate(self.places):
             for rows, marginal in self._marginals_of(index, people):
-                values[rows, place] = natural = marginal.link.natural(x[rows, index])
+                linked = x[rows, index]
+                if marginal.is_linked and marginal.link.name != "identity":
+                    linked = linked.clip(-_FARTHEST, _FARTHEST)
+                values[rows, place] = natural = marginal.link.natural(linked)
                 if index >= len(self.hyperpriors):
                     log_prior[rows] += marginal.log_density_linked(x[rows, index], natural)
         return values, log_prior

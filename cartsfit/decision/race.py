@@ -22,6 +22,7 @@ from cartsfit.decision.tally import (
 from cartsfit.lanes import LOG_SQRT_2PI, Lanes, exp, inline, log, maximum, minimum, splat, sqrt, where
 from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills
+from cartsfit.lanes.vector import splat_each
 
 _EARLIEST = 1e-12
 
@@ -54,13 +55,16 @@ def observe(
 
 @borrowing
 def race(out: Out, trial: int, drifts: tuple[Lanes, ...], threshold: Lanes, t0: Lanes) -> None:
-    """Decide a trial by a race. Drifts and threshold are in units of the noise; a negative drift counts as 0."""
+    """Decide a trial by a race with unit noise. A negative drift counts as 0."""
     begin_trial(out, trial)
+    drifts = splat_each(drifts)
+    observed = out.observed[trial]
+    if len(drifts) != len(observed.runners):
+        raise ValueError("race takes one drift for each of the model's responses")
     if tracing(out):
         out.trace[trial, 1], out.trace[trial, 2] = threshold, t0
         for index in range(len(drifts)):
             out.trace[trial, 3 + index] = maximum(drifts[index], 0.0)
-    observed = out.observed[trial]
     if observed.status == RESPONDED:
         time = splat(observed.rt) - t0
         root = sqrt(maximum(time, _EARLIEST))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from cartsfit.lanes import Lanes, log
 from cartsfit.lanes.compiling import borrowing
+from cartsfit.lanes.vector import splat_each
 
 GUESS_WINDOW = 5.0  # seconds over which a contaminant RT is uniform, where no deadline sets it
 UNSCORED, RESPONDED, TIMED_OUT = 0, 1, 2
@@ -12,13 +13,16 @@ UNSCORED, RESPONDED, TIMED_OUT = 0, 1, 2
 _PER_LOG = 16
 LEAST_CONTAMINANT = 1e-12
 PRODUCT, LOG_SUM = 0, 1
+ONCE_A_TRIAL = "the recursion must call wiener or race once for each trial, in order from 0"
 
 
 class Out(NamedTuple):
     observed: Any  # the rule's record of each trial's outcome
     contaminant: float
     tally: Any
+    decided: Any  # one integer: how many of the segment's trials have been decided
     trace: Any  # [trial, slot]: log likelihood, the rule's inputs, the latent states. No rows during a fit
+    latent: int  # the number of latent states
 
 
 @borrowing
@@ -29,13 +33,18 @@ def tracing(out: Out) -> bool:
 @borrowing
 def record(out: Out, trial: int, states: tuple[Lanes, ...]) -> None:
     """Keep a trial's latent states for `evaluate`, in the order of the model's `latent`."""
+    if len(states) != out.latent or trial != out.decided[0] - 1:
+        raise ValueError("call record after the trial's decision, with one value for each name in `latent`")
     if tracing(out):
-        for index in range(len(states)):
-            out.trace[trial, out.trace.shape[1] - len(states) + index] = states[index]
+        for index, state in enumerate(splat_each(states)):
+            out.trace[trial, out.trace.shape[1] - len(states) + index] = state
 
 
 @borrowing
 def begin_trial(out: Out, trial: int) -> None:
+    if trial != out.decided[0] or trial >= len(out.observed):
+        raise ValueError(ONCE_A_TRIAL)
+    out.decided[0] += 1
     if trial % _PER_LOG == 0:
         out.tally[LOG_SUM] += log(out.tally[PRODUCT])
         out.tally[PRODUCT] = 1.0

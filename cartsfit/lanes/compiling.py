@@ -58,7 +58,7 @@ def compiled(function: Function, *, key: str = "") -> Function:
     function.__qualname__ = f"{function.__name__}_{digest[:16]}"
     dispatcher = _Dispatcher(function, targetoptions={**_OPTIONS, "nopython": True, "nogil": True})
     dispatcher._cache = _Cache(function.__qualname__)
-    return dispatcher  # type: ignore[return-value]
+    return dispatcher
 
 
 def source_digest(files: Iterable[Path]) -> str:

@@ -4,11 +4,13 @@ Relative errors are under 1e-10. Each function also runs on NumPy arrays in plai
 """
 
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import types
 from numba.extending import overload
 
 from cartsfit.lanes.compiling import INLINE_OPTIONS, inline
@@ -128,7 +130,7 @@ def exp(x: Lanes) -> Lanes:
 
 
 def log(x: Lanes) -> Lanes:
-    """On lanes, x must be positive: smaller values count as 1e-307."""
+    """On lanes, anything under 1e-307 counts as that, so that rounding cannot make a density NaN."""
     return np.log(x)
 
 
@@ -145,6 +147,19 @@ def _log(x: Any) -> Any:
         return where(x < math.inf, _exponent(x) * _LN2 + ratio * _log_series(ratio * ratio), x)
 
     return implementation
+
+
+@overload(operator.pow, jit_options=INLINE_OPTIONS, strict=False)
+def _power(base: Any, power: Any) -> Any:
+    def repeated(base: Lanes, power: int) -> Lanes:
+        product = splat(1.0)
+        for _ in range(abs(power)):
+            product *= base
+        return product if power >= 0 else 1.0 / product
+
+    if LANES not in (base, power):
+        return None
+    return repeated if isinstance(power, types.Integer) else lambda base, power: exp(power * log(base))
 
 
 @inline

@@ -40,7 +40,7 @@ def _uniforms(context: Any, key: Any, first: Any) -> Any:
 
 @compiled
 def fill_random(keys: Any, call: int, normal: bool, out: Any) -> None:
-    """Fill out[key, slot, chain] with uniforms or standard normals. Each `call` under 2**29 gives new ones."""
+    """Fill out[key, slot, chain] with uniforms or standard normals. Each `call` < 2**29 differs."""
     packs = as_lanes(out)
     for stream in range(packs.shape[0]):
         for slot in range(packs.shape[1]):

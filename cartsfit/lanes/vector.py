@@ -136,6 +136,12 @@ def where(condition: Any, then: Lanes, otherwise: Lanes) -> Lanes:
 define(splat, lambda builder, x: x, LANES(LANES), scalars=True)
 define(sqrt, llvm_function("llvm.sqrt"), LANES(LANES), scalars=True)
 define(where, lambda builder, mask, x, y: builder.select(mask, x, y), LANES(MASK, LANES, LANES))
+define(
+    where,
+    lambda builder, flag, x, y: builder.select(flag, x, y),
+    LANES(types.boolean, LANES, LANES),
+    scalars=True,
+)
 
 
 @intrinsic
@@ -145,3 +151,11 @@ def any_lane(context: Any, mask: Any) -> Any:
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(MASK), emit
+
+
+@intrinsic
+def splat_each(context: Any, values: Any) -> Any:
+    """A tuple of lanes and plain numbers, as one of lanes alone, which a loop can index."""
+    return types.UniTuple(LANES, len(values))(types.UniTuple(LANES, len(values))), (
+        lambda context, builder, signature, arguments: arguments[0]
+    )

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from cartsfit.decision.tally import LOG_SUM, PRODUCT, Out
+from cartsfit.decision.tally import LOG_SUM, ONCE_A_TRIAL, PRODUCT, Out
 from cartsfit.lanes import WIDTH, as_lanes, compiled, log
 from cartsfit.lanes.compiling import INLINE_OPTIONS, folder_digest
 from cartsfit.lanes.memory import align_stack
@@ -33,7 +33,8 @@ def build_kernel(recursion: Recursion, names: tuple[str, ...], source_key: str) 
         data: Any, contaminant: float, people: Any, values: Any, wanted: Any, totals: Any, trace: Any
     ) -> None:
         align_stack()
-        trials, observed, starts, first_segments, places = data
+        trials, observed, starts, first_segments, places, latent = data
+        decided = np.zeros(1, np.int64)
         gathered, tally = np.zeros(count * WIDTH), np.empty(2 * WIDTH)
         parameters, sums, traced = as_lanes(gathered), as_lanes(tally), as_lanes(trace)
         for row, person in enumerate(people):
@@ -47,7 +48,12 @@ def build_kernel(recursion: Recursion, names: tuple[str, ...], source_key: str) 
                 sums[PRODUCT], sums[LOG_SUM] = 1.0, 0.0
                 for segment in range(first_segments[person], first_segments[person + 1]):
                     span = slice(starts[segment], starts[segment + 1])
-                    recursion(p, trials[span], Out(observed[span], contaminant, sums, traced[span]))
+                    decided[0] = 0
+                    recursion(
+                        p, trials[span], Out(observed[span], contaminant, sums, decided, traced[span], latent)
+                    )
+                    if decided[0] != span.stop - span.start:
+                        raise ValueError(ONCE_A_TRIAL)
                 sums[LOG_SUM] += log(sums[PRODUCT])
                 for lane, chain in enumerate(pack):
                     totals[row, chain] = tally[LOG_SUM * WIDTH + lane]

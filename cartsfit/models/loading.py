@@ -3,17 +3,20 @@
 import importlib
 import inspect
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
 from cartsfit.errors import InputError
 from cartsfit.lanes.compiling import source_digest
 from cartsfit.models.base import Model
+from cartsfit.models.sequential import SequentialModel
 from cartsfit.models.sources import OWN_PREFIX, explaining_mistakes
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest
 
 BUILT_IN = ("tcm", "task_switching", "regression")
+_TAKEN = ("participant", "group", "condition", "chain", "draw", "log_likelihood", "converged")
 
 
 def load_model(spec: Spec) -> type[Model]:
@@ -31,7 +34,27 @@ def load_model(spec: Spec) -> type[Model]:
         raise InputError(
             f"{spec.model} should define one subclass of WienerModel or RaceModel, not {len(models)}"
         )
+    if issubclass(models[0], SequentialModel):
+        _check_definition(models[0], spec.model)
     return models[0]
+
+
+def _check_definition(model: type[SequentialModel], source: str) -> None:
+    needed = ("parameters", "recursion", "responses") if source.endswith(".py") else ()
+    # A subclass that reads its own columns may take its responses from them.
+    inherited = getattr(model.read_columns, "__module__", "").endswith(("wiener_model", "race_model"))
+    for attribute in needed:
+        if not hasattr(model, attribute) and (attribute != "responses" or inherited):
+            raise InputError(f"{source}: class {model.__name__} needs `{attribute}`")
+    if not isinstance(model.parameters, Sequence):
+        raise InputError(f"{source}: `parameters` should be a list of Parameter")
+    names = [parameter.name for parameter in model.parameters]
+    for name in names:
+        if not name.isidentifier() or name.startswith("_") or name in _TAKEN or names.count(name) > 1:
+            raise InputError(
+                f"{source}: {name!r} cannot name a parameter: names are distinct Python identifiers,"
+                f" and none of {', '.join(_TAKEN)}"
+            )
 
 
 def _run_file(path: Path) -> ModuleType:

@@ -30,6 +30,14 @@ class Parameter:
     typical: float | None = None  # the median that `simulate` starts from; default mu's mean
     spread: float = 0.2  # the SD between people on the link scale, for `simulate`
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.link, Link):
+            raise TypeError(f"the link of {self.name} should be IDENTITY, LOG, LOGIT or Link(low, high)")
+        if not all(isinstance(each, Prior) for each in (self.mu, self.sigma, self.prior or _MU)):
+            raise TypeError(f'write the priors of {self.name} as in prior("normal(0, 1)")')
+        if self.mu.family != "normal":
+            raise TypeError(f"mu of {self.name} should be a normal")
+
     @property
     def person_prior(self) -> Prior:
         return self.prior or Prior("normal", (self.mu.arguments[0], LONE_SD))

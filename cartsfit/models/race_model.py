@@ -1,6 +1,7 @@
 """The base of models whose trials end in a race among the responses."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ class RaceOptions(Section):
 class RaceModel(SequentialModel):
     """Unless `classes` is overridden, the recursion gives one drift for each of `responses`, in order."""
 
-    Options = RaceOptions
+    Options: ClassVar[type[RaceOptions]] = RaceOptions
     responses: tuple[str, ...]
 
     @property

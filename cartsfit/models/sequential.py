@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from cartsfit.decision.tally import LEAST_CONTAMINANT
-from cartsfit.errors import InputError
 from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
-from cartsfit.models.kernel import Recursion, build_kernel
+from cartsfit.models.kernel import build_kernel
 from cartsfit.models.sources import explaining_mistakes, source_key
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Column, Person
@@ -31,7 +30,7 @@ Contaminant = Annotated[
 
 class SequentialModel(Model):
     columns: Sequence[Column] = ()  # besides the outcomes
-    recursion: ClassVar[Recursion]
+    recursion: ClassVar[Any]  # a static method (p, trials, out), called for each segment
     inputs: int  # how many values the decision rule takes on each trial
 
     def predictors(self, person: Person) -> Columns:
@@ -45,7 +44,7 @@ class SequentialModel(Model):
     def encode(self, person: Person, scored: Flags) -> Encoded:
         with explaining_mistakes(self.name):
             fields = {name: np.asarray(values) for name, values in self.predictors(person).items()}
-        layout = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
+        layout: list[Any] = [(name, values.dtype, values.shape[1:]) for name, values in fields.items()]
         trials = np.zeros(len(scored), np.dtype(layout or [("unused", "u1")], align=True))
         for name, values in fields.items():
             trials[name] = values
@@ -79,8 +78,6 @@ class SequentialModel(Model):
 
     def _bind(self, people: Sequence[Encoded]) -> Any:
         names = tuple(parameter.name for parameter in self.parameters)
-        if not hasattr(type(self), "recursion"):
-            raise InputError(f"{self.name}: the model has no `recursion`")
         kernel = build_kernel(type(self).recursion, names, source_key(type(self)))
         trials, observed, starts = zip(*people, strict=True)
         lengths = np.concatenate([np.diff(each) for each in starts])
@@ -89,9 +86,8 @@ class SequentialModel(Model):
             np.concatenate(observed),
             np.concatenate([[0], np.cumsum(lengths)]),
             np.cumsum([0, *(len(each) - 1 for each in starts)]),
-            np.array(
-                [names.index(parameter.name) for parameter in self.active_parameters()]
-            ),  # others read 0
+            np.array([names.index(each.name) for each in self.active_parameters()]),  # the others read 0
+            len(self.latent),
         )
 
         def run(rows: NDArray[np.int64], values: Floats, wanted: Flags, trace: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.errors import InputError
-from cartsfit.lanes.compiling import folder_digest
+from cartsfit.lanes.compiling import folder_digest, source_digest
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.marginals import Marginal
@@ -21,6 +21,8 @@ from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
 from cartsfit.trials import Column, Person, Source, Trials, open_source, read_trials
+
+_OTHER_ENGINE_FILES = ("spec/links.py", "spec/priors.py", "batch/target.py", "batch/fitting.py")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,8 @@ class Study:
         self, people: Sequence[Person], draws: int, rng: np.random.Generator
     ) -> tuple[Floats, dict[str, Floats]]:
         """One unit's generative prior: values[person, draw, parameter], and the group's parameters."""
-        values, group = np.empty((len(people), draws, len(self.names))), {}
+        values = np.empty((len(people), draws, len(self.names)))
+        group: dict[str, Floats] = {}
         for index, parameter in enumerate(self.parameters):
             name = parameter.name
             if parameter.fixed is not None:
@@ -107,7 +110,7 @@ class Study:
         return 1e-9 * self.model.nanoseconds * len(person.wanted)
 
     def fingerprint(self, person: Person) -> str:
-        """Changes with the person's data that the model reads. Stored results are found by it: keep it stable."""
+        """Changes with the data that the model reads. Stored results are found by it: keep it stable."""
         digest = hashlib.sha256(person.starts.astype("<i8").tobytes() + self.scored(person).tobytes())
         digest.update(self.model.from_others(person, self.scored(person)).encode())
         for name in sorted(set(self.columns) & set(person.columns)):
@@ -122,10 +125,9 @@ class Study:
     @property
     def code_hash(self) -> str:
         """Changes with the code that draws depend on."""
-        engine = [
-            folder_digest(MODELS.parent / folder)
-            for folder in ("lanes", "decision", "sampler", "sampler/moves")
-        ]
+        package = MODELS.parent
+        engine = [folder_digest(package / name) for name in ("lanes", "decision", "sampler", "sampler/moves")]
+        engine.append(source_digest(package / name for name in _OTHER_ENGINE_FILES))
         return hashlib.sha256("".join([source_key(type(self.model)), *engine]).encode()).hexdigest()[:16]
 
     def resolved(self) -> Mapping[str, Any]:

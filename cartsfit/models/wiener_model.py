@@ -1,7 +1,7 @@
 """The base of models whose trials end in a two-choice diffusion."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ class WienerOptions(Section):
 
 
 class WienerModel(SequentialModel):
-    Options = WienerOptions
+    Options: ClassVar[type[WienerOptions]] = WienerOptions
     responses: tuple[str, str]  # at the lower bound, then at the upper
     inputs = wiener.INPUTS
 

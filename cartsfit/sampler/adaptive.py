@@ -11,20 +11,20 @@ from cartsfit.lanes import padded
 from cartsfit.sampler.annealing import POPULATIONS, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import log_hyperprior, update_group
-from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered
+from cartsfit.sampler.gibbs import update_group
+from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered, unexceptional
 from cartsfit.sampler.moves import differential, independence, noncentred, redraw
 from cartsfit.sampler.starting import broad_group
 from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.target import Group, Target
-from cartsfit.sampler.tuning import T
-from cartsfit.sampler.walkers import Candidate, Walkers, accepts
+from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
-# Each iteration makes one move, and so evaluates each chain of each person once.
-FRESH, DIFFERENTIAL, REDRAW, NONCENTRED = "IDRN"
-_LONE_MOVES = T.lone
-_GROUP_MOVES = T.plan
+# A sweep makes one move, and so evaluates each chain of each person once. An iteration is one sweep at first.
+_HARD_SWEEPS = 3
+FRESH, DIFFERENTIAL, REDRAW, NONCENTRED = range(4)
+_LONE_MOVES = (FRESH, FRESH, DIFFERENTIAL)
+_GROUP_MOVES = (FRESH, FRESH, NONCENTRED, FRESH, DIFFERENTIAL, FRESH, FRESH, REDRAW)
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
 _RECOIL = 0.8
@@ -40,12 +40,17 @@ class Adaptive(Chains):
         self.annealing: Annealing | None = Annealing(target, labels)
         self.group = broad_group(target, padded(chains))
         self.group_proposals: GroupProposals | None = None
-        self.noncentred_scale = 1.0
+        self.noncentred_scale, self.sweeps = 1.0, 1
         self.recent: list[tuple[Floats, Group]] = []
 
     @property
     def started(self) -> float:
         return self.annealing.stage / (self.annealing.stage + 10) if self.annealing else 1.0
+
+    def burn_in_again(self) -> None:
+        """The posterior has proved hard, so from here on each iteration does more."""
+        super().burn_in_again()
+        self.sweeps = _HARD_SWEEPS
 
     def _advance(self, target: Target, crew: Crew) -> None:
         if self.annealing:
@@ -53,7 +58,9 @@ class Adaptive(Chains):
             if self.annealing.done:
                 self._start(target, self.annealing, crew)
             return
-        self._iterate(target, crew)
+        for _ in range(self.sweeps):
+            self._sweep(target, crew)
+            self.step += 1
         if self.burning_in:
             self._adapt(target, crew)
         self.iteration += 1
@@ -68,22 +75,22 @@ class Adaptive(Chains):
         self.walkers.nan_proposals += particles.nan_proposals.reshape(-1, POPULATIONS).sum(axis=1)
         self.proposals = PersonProposals.learn(self.older, self.group, self.keys, 0, crew)
 
-    def _iterate(self, target: Target, crew: Crew) -> None:
+    def _sweep(self, target: Target, crew: Crew) -> None:
         stream, learned = self.group_stream(), self.group_proposals
         if target.hyperpriors:
             recoil = _RECOIL if learned else 0.0
             self.group = update_group(self.walkers.x, self.group, target.hyperpriors, stream, recoil)
         moves = _GROUP_MOVES if learned else _LONE_MOVES
-        move = moves[self.iteration % len(moves)]
+        move = moves[self.step % len(moves)]
         if learned and move == NONCENTRED:
             self._move_all(target, learned.step(self.group, self.noncentred_scale, stream), stream, crew)
         else:
             weak = learned.weak_coordinate(stream) if learned and move == REDRAW else 0
             crew.share(lambda rows: self._move_people(target, rows, move, weak), target.people)
 
-    def _move_people(self, target: Target, rows: slice, move: str, weak: int) -> None:
+    def _move_people(self, target: Target, rows: slice, move: int, weak: int) -> None:
         walkers, own = self.walkers[rows], self.proposals.rows(rows)
-        stream = walkers.stream(self.iteration)
+        stream = walkers.stream(self.step)
         if move == FRESH:
             proposal = independence.propose(walkers.x, own.mixture, own.warp, self.group, stream)
         elif move == DIFFERENTIAL:
@@ -93,42 +100,28 @@ class Adaptive(Chains):
         walkers.step(target, proposal, self.group, stream)
 
     def _move_all(self, target: Target, new: Group, stream: Stream, crew: Crew) -> None:
-        """Offer each chain a new group distribution, with its people carried along."""
-        old, priors = self.group, target.hyperpriors
-
-        def carry(rows: slice) -> tuple[Walkers, Candidate, Floats]:
-            walkers = self.walkers[rows]
-            proposal = noncentred.carry(walkers.x, self.proposals.rows(rows).normal, old, new)
-            candidate = walkers.evaluate(target, proposal.x)
-            return walkers, candidate, walkers.gain(candidate, old, new) + proposal.log_hastings
-
-        parts = crew.share(carry, target.people)
-        gain = np.concatenate([gains for _, _, gains in parts]).sum(axis=0)
-        gain += log_hyperprior(new, priors, target.people) - log_hyperprior(old, priors, target.people)
-        chosen = accepts(gain, stream)[0]
-        for walkers, candidate, _ in parts:
-            walkers.take(candidate, walkers.active & chosen)
-        self.group = Group(np.where(chosen, new.mu, old.mu), np.where(chosen, new.sigma, old.sigma))
+        normal = self.proposals.normal
+        self.group, moved = noncentred.step(target, self.walkers, normal, self.group, new, stream, crew)
         if self.burning_in:
-            self.noncentred_scale *= np.exp(0.5 * (chosen[: self.chains].mean() - _NONCENTRED_ACCEPTANCE))
+            self.noncentred_scale *= np.exp(0.5 * (moved[: self.chains].mean() - _NONCENTRED_ACCEPTANCE))
 
     def _adapt(self, target: Target, crew: Crew) -> None:
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
-        points = T.group_sample if target.hyperpriors else T.sample
+        points = min(max(24_000 // target.people, 2000), 6000)  # to learn from; few people have harder shapes
         if (end - done) % max((end - start) * self.chains // points, 1) == 0:
             x, mu, sigma = (array[..., : self.chains].copy() for array in (self.walkers.x, *self.group))
             self.recent.append((x, Group(mu, sigma)))
         if done < end:
             return
         positions, groups = zip(*self.recent, strict=True)
-        sample, history = (
-            np.concatenate([*positions, self.older], axis=-1),
-            Group(*np.concatenate(groups, axis=-1)),
-        )
+        history = Group(*np.concatenate(groups, axis=-1))
+        ordinary = unexceptional(history)
+        sample = np.concatenate([np.concatenate(positions, axis=-1)[..., ordinary], self.older], axis=-1)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
-        self.proposals = PersonProposals.learn(sample, history, self.keys, self.iteration + 1, crew)
+        typical = Group(history.mu[:, ordinary], history.sigma[:, ordinary])
+        self.proposals = PersonProposals.learn(sample, typical, self.keys, self.iteration + 1, crew)
         if target.hyperpriors:
             self.group_proposals = GroupProposals.learn(history, target.people)
         if end < self.burn_in:

@@ -14,12 +14,13 @@ from cartsfit.sampler.starting import broad_group, from_prior
 from cartsfit.sampler.streams import Stream, keys_of
 from cartsfit.sampler.surrogate import Surrogate
 from cartsfit.sampler.target import Group, Integers, Target
-from cartsfit.sampler.tuning import T
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 POPULATIONS = 4
+_PARTICLES, _GROUP_PARTICLES = 192, 64  # in each population; multiples of any lanes' width
+_DIFFERENTIAL_MOVES, _FRESH_MOVES = 4, 3  # in each stage
 _LAST_STAGE = 100
 # While the likelihood's power is small, one trial in `stride` says as much as all of them.
 _FIRST_STRIDE, _MOST_STRIDED_HEAT = 64, 0.125
@@ -29,9 +30,7 @@ class Annealing:
     def __init__(self, target: Target, labels: Sequence[object]) -> None:
         keys = keys_of((label, population) for label in labels for population in range(POPULATIONS))
         people = np.repeat(np.arange(target.people), POPULATIONS)
-        count = (
-            T.group_particles if target.hyperpriors else T.particles
-        )  # a group's burn-in has more to go on
+        count = _GROUP_PARTICLES if target.hyperpriors else _PARTICLES
         self.stride = 1 if target.hyperpriors else _FIRST_STRIDE
         self.particles = from_prior(target.thinned(self.stride), people, keys, count)
         self.heat = np.zeros(len(people))  # the power of each row's likelihood
@@ -47,7 +46,7 @@ class Annealing:
 
     def advance(self, target: Target, crew: Crew) -> None:
         before = self.stride
-        if self.stride > 1 and self.stride * self.heat.max() > T.strided:
+        if self.stride > 1 and self.stride * self.heat.max() > _MOST_STRIDED_HEAT:
             self.stride //= 2
         thinned = target.thinned(self.stride)
         finer = thinned is not target.thinned(before)
@@ -72,14 +71,14 @@ class Annealing:
 def _spread_out(target: Target, particles: Walkers, heat: Floats, stream: Stream) -> None:
     x, group = particles.x, broad_group(target, particles.x.shape[-1])
     archive, resampled = differential.Archive.of(x), x.copy()
-    for _ in range(T.anneal_de):
+    for _ in range(_DIFFERENTIAL_MOVES):
         particles.step(target, differential.propose(x, archive, stream), group, stream, heat)
     sample = np.concatenate([resampled, x], axis=-1)
-    warp, unpooled = Warp.of(sample, 0 if T.anneal_warp else 99), Group(group.mu[:0], group.sigma[:0])
+    warp, unpooled = Warp.of(sample, 0), Group(group.mu[:0], group.sigma[:0])
     normals = fit_normals(warp.forward(sample)[0], 1, stream)
     # Widened, because a normal fitted to so few points hugs them.
-    normal = Surrogate.of(normals._replace(covariance=normals.covariance * T.inflate), unpooled)
-    for _ in range(T.anneal_ind):
+    normal = Surrogate.of(normals._replace(covariance=normals.covariance * 1.1), unpooled)
+    for _ in range(_FRESH_MOVES):
         particles.step(target, independence.propose(x, normal, warp, unpooled, stream), group, stream, heat)
 
 

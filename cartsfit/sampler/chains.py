@@ -24,6 +24,7 @@ class Chains(ABC):
         self.group_keys = keys_of((tuple(labels), pooled) for pooled in range(len(target.hyperpriors)))
         self.chains, self.burn_in = chains, burn_in
         self.iteration = 0
+        self.step = 0  # counts sweeps, and so names their random numbers
         self.burn_in_ends = burn_in
 
     @property
@@ -44,7 +45,7 @@ class Chains(ABC):
         self.burn_in_ends = self.iteration + self.burn_in
 
     def group_stream(self) -> Stream:
-        return Stream(self.group_keys, self.iteration, self.walkers.x.shape[-1])
+        return Stream(self.group_keys, self.step, self.walkers.x.shape[-1])
 
     @abstractmethod
     def _advance(self, target: Target, crew: Crew) -> None: ...

@@ -27,10 +27,11 @@ class Classic(Chains):
             self.group = update_group(self.walkers.x, self.group, target.hyperpriors, self.group_stream())
         crew.share(lambda rows: self._move_people(target, rows), target.people)
         self.iteration += 1
+        self.step += 1
 
     def _move_people(self, target: Target, rows: slice) -> None:
         walkers = self.walkers[rows]
-        stream = walkers.stream(self.iteration)
+        stream = walkers.stream(self.step)
         if self.burning_in and self.iteration % MIGRATION_EVERY == MIGRATION_EVERY - 1:
             proposal, migrating = migration.propose(walkers.x, self.chains, stream)
             walkers.only(migrating).step(target, proposal, self.group, stream)

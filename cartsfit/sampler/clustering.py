@@ -9,7 +9,7 @@ from cartsfit.spec.priors import Floats
 
 _RIDGE = 1e-6
 _ROUNDS = 12
-# Chains repeat themselves, so a component's covariance leans toward the average one by this share of all points.
+# Chains repeat themselves, so each covariance leans toward the average one by this share of all points.
 _LEAN = 0.03
 
 

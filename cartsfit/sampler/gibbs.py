@@ -35,7 +35,7 @@ def update_group(
             log_sigma_prior(log_sigma, priors) - people * log_sigma - 0.5 * squares * np.exp(-2 * log_sigma)
         )
 
-    # First from the normal that the people alone imply, then by a random walk, in case the prior outweighs them.
+    # First from the normal that the people alone imply, then a random walk, in case the prior rules.
     centre, width, old = (
         0.5 * np.log(squares / people) + 0.5 / people,
         np.sqrt(0.5 / people),

@@ -9,13 +9,14 @@ from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.moves.differential import Archive
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Group, Integers
-from cartsfit.sampler.tuning import T
+from cartsfit.sampler.target import Flags, Group, Integers
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _ARCHIVE_POINTS = 1000
-_POINTS_PER_COMPONENT = 25  # for each coordinate
+_POINTS_PER_COMPONENT = 50  # for each coordinate
+_MOST_COMPONENTS = 8
+_EXCEPTIONAL_SIGMA = 2.5  # times its median
 
 
 class PersonProposals(NamedTuple):
@@ -28,8 +29,9 @@ class PersonProposals(NamedTuple):
     def learn(cls, sample: Floats, history: Group, keys: Keys, step: int, crew: Crew) -> "PersonProposals":
         """`history` holds the group distributions under which the sample was drawn."""
         people, dimensions, points = sample.shape
-        most = T.group_k if len(history.mu) else T.k
-        components = int(np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, most))
+        components = int(
+            np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
+        )
 
         def fit(rows: slice) -> PersonProposals:
             own, stream = sample[rows], Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
@@ -41,8 +43,8 @@ class PersonProposals(NamedTuple):
         return _joined(crew.share(fit, people, most=4))
 
     def rows(self, rows: slice) -> "PersonProposals":
-        parts: list[Any] = [type(part)(*(array[rows] for array in part)) for part in self]
-        return PersonProposals(*parts)
+        parts: tuple[Any, ...] = self
+        return PersonProposals(*(type(part)(*(array[rows] for array in part)) for part in parts))
 
 
 def _joined(parts: Any) -> Any:
@@ -55,6 +57,12 @@ def _joined(parts: Any) -> Any:
 def scattered(count: int, most: int) -> Integers:
     """At most so many indices under `count`. Evenly spaced ones could all be the same chain's."""
     return np.random.default_rng(count).permutation(count)[:most]
+
+
+def unexceptional(history: Group) -> Flags:
+    """Leaves out draws with an unusually wide group, as a small group has: they would swamp the normals."""
+    widest = (history.sigma / np.median(history.sigma, axis=1, keepdims=True)).max(axis=0, initial=0)
+    return widest <= max(_EXCEPTIONAL_SIGMA, np.median(widest))
 
 
 class GroupProposals(NamedTuple):

@@ -43,8 +43,8 @@ def from_prior(target: Target, people: Integers, keys: Keys, chains: int) -> Wal
     possible = np.isfinite(walkers.log_likelihood)
     if not possible.any(axis=1).all():
         raise RunError(
-            "no value drawn from the prior gives the data a likelihood above 0. With `contaminant: 0`, t0 must"
-            " lie under every scored RT: look at t0's prior or fixed value, and at data.rt_min"
+            "no value drawn from the prior gives the data a likelihood above 0. With `contaminant: 0`, t0"
+            " must lie under every scored RT: look at t0's prior or fixed value, and at data.rt_min"
         )
     walkers.copy_chains(np.array([np.resize(np.flatnonzero(row), width) for row in possible]))
     return walkers

@@ -47,7 +47,7 @@ class Target(Protocol):
     hyperpriors: Sequence[Hyperprior]
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
-        """The unpooled coordinates' log prior and the log likelihood, as [row, chain], at least where wanted."""
+        """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""
 
     def thinned(self, stride: int) -> "Target":
         """A cheaper likeness for annealing, from about one trial in `stride`; or this very target."""

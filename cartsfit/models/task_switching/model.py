@@ -70,7 +70,7 @@ class TaskSwitching(RaceModel):
     latent = ("w_cued", "w_uncued")
     cells = (("run_position", "congruent", "practice"), ("post_error",))
     pooling = "none"
-    nanoseconds = 5.0
+    nanoseconds = 9.0
     drifts = 3
     recursion = staticmethod(kernel.recursion)
     tasks: tuple[str, ...] = ()  # named only where the table gives each task's response
@@ -125,8 +125,8 @@ class TaskSwitching(RaceModel):
         for person, task in product(trials.people, self.tasks):
             if (stray := person.columns[task] == rarest).any():
                 problem = (
-                    f"{self.responses[rarest]!r} is called for only {calls[rarest]:.0f} times. If it is no slip,"
-                    f" set options.responses: {len(calls)}"
+                    f"{self.responses[rarest]!r} is called for only {calls[rarest]:.0f} times. If that is"
+                    f" no slip, set options.responses: {len(calls)}"
                 )
                 raise person.error(int(stray.argmax()), task, problem)
 

@@ -38,7 +38,7 @@ class TemporalContext(WienerModel):
     latent = ("drift", "familiarity", "match", "mismatch")
     cells = (("strength", "pair_type"),)
     rt_min = 0.35
-    nanoseconds = 16.0
+    nanoseconds = 25.0
     recursion = staticmethod(recursion_with(prediction_error))
 
     def settle(self, trials: Trials) -> None:

@@ -1,4 +1,4 @@
-"""Differential evolution: step along the difference between two points of an archive (ter Braak & Vrugt 2008)."""
+"""Step along the difference between two points of an archive (ter Braak & Vrugt 2008)."""
 
 import math
 from typing import NamedTuple

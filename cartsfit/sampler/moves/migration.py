@@ -1,4 +1,4 @@
-"""Offer each chain of a random ring its neighbour's place (Turner et al. 2013). Not reversible: burn-in only."""
+"""Offer each chain of a random ring its neighbour's place. It is not reversible: burn-in only."""
 
 import numpy as np
 

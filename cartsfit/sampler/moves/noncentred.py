@@ -9,17 +9,35 @@ from typing import Any
 import numpy as np
 
 from cartsfit.lanes import as_lanes, compiled, zeros
+from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.gibbs import log_hyperprior
+from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
-from cartsfit.sampler.target import Group
-from cartsfit.sampler.walkers import Proposal
+from cartsfit.sampler.target import Flags, Group, Target
+from cartsfit.sampler.walkers import Candidate, Walkers, accepts
 from cartsfit.spec.priors import Floats
 
 
-def carry(x: Floats, normal: Surrogate, old: Group, new: Group) -> Proposal:
-    """The people's part of the move, with its log Jacobian."""
-    proposal = Proposal(np.empty_like(x), np.empty((len(x), x.shape[-1])))
-    _carry(x, normal, tuple(old), tuple(new), *proposal)
-    return proposal
+def step(
+    target: Target, walkers: Walkers, normal: Surrogate, old: Group, new: Group, stream: Stream, crew: Crew
+) -> tuple[Group, Flags]:
+    """Offer each chain `new`, a symmetric step from `old`. Gives the outcome, and the chains that took it."""
+
+    def carry(rows: slice) -> tuple[Walkers, Candidate, Floats]:
+        own = walkers[rows]
+        carried, log_jacobian = np.empty_like(own.x), np.empty_like(own.log_prior)
+        _carry(
+            own.x, Surrogate(*(each[rows] for each in normal)), tuple(old), tuple(new), carried, log_jacobian
+        )
+        candidate = own.evaluate(target, carried)
+        return own, candidate, own.gain(candidate, old, new) + log_jacobian
+
+    parts = crew.share(carry, target.people)
+    before, after = (log_hyperprior(group, target.hyperpriors, target.people) for group in (old, new))
+    moved = accepts(np.concatenate([gain for _, _, gain in parts]).sum(axis=0) + after - before, stream)[0]
+    for own, candidate, _ in parts:
+        own.take(candidate, own.active & moved)
+    return Group(np.where(moved, new.mu, old.mu), np.where(moved, new.sigma, old.sigma)), moved
 
 
 @compiled

@@ -1,0 +1,45 @@
+# Every target first sets up its own environment in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint analyses bench calibration convergence interruptions false-alarms peer-check real-data
+
+.venv/%.installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.$(if $(filter base,$*),,[$*])'
+	touch $@
+
+demo: .venv/base.installed
+	$(BIN)/cartsfit fit data_samples/car.yaml --force
+	$(BIN)/cartsfit fit data_samples/switching.yaml --force
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Both papers' analyses, on simulated studies.
+analyses: .venv/base.installed
+	$(MAKE) -C configs CARTSFIT='$(abspath $(BIN)/cartsfit)'
+
+# Rewrites the tables in docs/benchmarks.md. Run it with nothing else running.
+bench: .venv/peers.installed
+	$(BIN)/python -m benchmarks $(PARTS)
+
+# The long studies behind docs/validation.md.
+calibration convergence interruptions: .venv/base.installed
+	$(BIN)/python studies/$@.py
+
+false-alarms: .venv/base.installed
+	$(BIN)/python studies/false_alarms.py
+
+peer-check: .venv/peers.installed
+	$(BIN)/python studies/regression_peer.py
+
+real-data: .venv/base.installed
+	$(BIN)/python studies/real_data.py '$(DATA)'
+	$(BIN)/python studies/real_fits.py '$(DATA)'
