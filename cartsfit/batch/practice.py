@@ -29,14 +29,14 @@ from cartsfit.models.task_switching.derived import (
     over_practice,
     within_run,
 )
-from cartsfit.posterior.averages import share_ahead
+from cartsfit.posterior.averages import distributions, share_ahead
 from cartsfit.posterior.summaries import describe, hpd, spread_evenly
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store
     from cartsfit.models.task_switching.model import TaskSwitching
 
-_DRAWS, _MOST_GAMES = 1000, 60
+_DRAWS, _MOST_GAMES = 500, 60
 _AHEAD, _AHEAD_DRAWS, _AHEAD_GAMES = ("drift", "drift_scaled", "slope_cued", "v"), 200, 15
 
 
@@ -120,15 +120,16 @@ def _ahead(
     store: Store, standings: dict[Cell, list[np.ndarray]], games: dict[Cell, np.ndarray]
 ) -> Iterator[pa.Table]:
     """For two groups and each one's practice, the share of pairs of people in which the first is ahead."""
-    converged = converged_by_cell(store)
-    weights = {
-        cell: np.array([weights_of(store, person, _AHEAD_DRAWS) for person in people])
-        for cell, people in people_by_cell(store).items()
-    }
-    for (a, b), (index, quantity) in product(comparable(list(weights)), enumerate(_AHEAD)):
-        if a[0] != b[0]:
-            first, second = (np.array([own[index] for own in standings[cell]]) for cell in (a, b))
-            share = share_ahead(first, weights[a], second, weights[b]).reshape(-1, _AHEAD_DRAWS).clip(0, 1)
+    converged, cells = converged_by_cell(store), people_by_cell(store)
+    pairs = [(a, b) for a, b in comparable(list(cells)) if a[0] != b[0]]
+    weights = [
+        np.array([weights_of(store, one, _AHEAD_DRAWS) for one in people]) for people in cells.values()
+    ]
+    for index, quantity in enumerate(_AHEAD if pairs else ()):
+        values = [np.array([own[index] for own in standings[cell]]) for cell in cells]
+        spreads = dict(zip(cells, distributions(values, weights), strict=True))
+        for a, b in pairs:
+            share = share_ahead(spreads[a], spreads[b]).reshape(-1, _AHEAD_DRAWS).clip(0, 1)
             low, high = hpd(share)
             yield frame(
                 {

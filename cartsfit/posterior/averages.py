@@ -3,7 +3,11 @@
 The weights carry the uncertainty about who was sampled, which a plain average leaves out.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from cartsfit.posterior.summaries import spread_evenly
 
 _BINS = 256
 
@@ -33,19 +37,24 @@ class Average:
             return self._sum / self._weight
 
 
-def share_ahead(a: np.ndarray, weights_a: np.ndarray, b: np.ndarray, weights_b: np.ndarray) -> np.ndarray:
+def distributions(groups: Sequence[np.ndarray], weights: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each group's (draws, occasions, bins) of weighted shares of people, in the same fine bins.
+
+    A group is (people, occasions, draws), NaN where a person lacks an occasion, and its weights are
+    (people, draws). Through bins, the work of comparing people grows with them and not with their pairs.
+    """
+    sample = np.concatenate([spread_evenly(values, 8).ravel() for values in groups])
+    edges = spread_evenly(np.sort(sample[~np.isnan(sample)]), _BINS)[1:]
+    return [_histograms(*group, edges) for group in zip(groups, weights, strict=True)]
+
+
+def share_ahead(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The share of pairs of people in which the one from `a` has the higher value; ties count half.
 
-    `a` and `b` are (people, occasions, draws), NaN where a person lacks an occasion, and the weights are
-    (people, draws). The result is (occasions of a, occasions of b, draws). Values are compared through
-    fine bins of equal mass, so that the work grows with the people and not with the pairs.
+    From two `distributions`, as (occasions of a, occasions of b, draws).
     """
-    step = max(1, a.shape[-1] // 16)
-    sample = np.concatenate([a[..., ::step].ravel(), b[..., ::step].ravel()])
-    edges = np.nanquantile(sample, np.arange(1, _BINS) / _BINS)
-    mass_a, mass_b = _histograms(a, weights_a, edges), _histograms(b, weights_b, edges)
-    below = np.cumsum(mass_b, axis=-1) - mass_b / 2
-    return np.moveaxis(mass_a @ below.transpose(0, 2, 1), 0, -1)
+    below = np.cumsum(b, axis=-1) - b / 2
+    return np.moveaxis(a @ below.transpose(0, 2, 1), 0, -1)
 
 
 def _histograms(values: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> np.ndarray:

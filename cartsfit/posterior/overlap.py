@@ -16,7 +16,8 @@ def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """
     shape, size = a.shape[:-1], min(a.shape[-1], b.shape[-1])
     bins = min(_MOST_BINS, 1 << (size // 4).bit_length())
-    excess = _excess(*(np.sort(spread_evenly(draws, size)).reshape(-1, size) for draws in (a, b)), bins)
+    a, b = (np.sort(spread_evenly(draws, size)).reshape(-1, size) for draws in (a, b))
+    excess = _excess(a, b, bins)
     spectrum = np.fft.rfft(excess / np.sqrt(2 * size / bins), 2 * bins)  # in standard errors
     bandwidth = bins * min(0.1, 0.65 * size ** (-1 / 3))
     side = _lower_side(_smooth(spectrum, bandwidth))

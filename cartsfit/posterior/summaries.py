@@ -9,7 +9,9 @@ MASS = 0.95
 
 def spread_evenly(draws: np.ndarray, count: int) -> np.ndarray:
     """`count` evenly spaced draws, which repeat if there are too few."""
-    return draws[..., np.arange(count) * draws.shape[-1] // count]
+    if count == draws.shape[-1]:
+        return draws
+    return draws.take(np.arange(count) * draws.shape[-1] // count, axis=-1)
 
 
 def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:

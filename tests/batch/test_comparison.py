@@ -87,3 +87,51 @@ def test_fits_of_different_trials_are_refused(compared, tmp_path, data, message)
     plant(other, near(truth, 0.03))
     assert message in run("compare", other.path, stores["free"].study.spec.path, status=2).stderr
     assert not (other.output / "comparison.parquet").exists()
+
+
+@pytest.mark.parametrize("kappa", [0.1, 1])
+def test_a_free_kappa_is_preferred_only_where_kappa_is_not_1(tmp_path, kappa):
+    known = {"rho": 0.27, "lambda": 3.4, "tau": 0.13, "w": 0.53, "t0": 0.54}
+    spread = dict.fromkeys([*known, "kappa"], 0)
+    plan = {"blocks": 16, "groups": {"all": 1}, "values": {**known, "kappa": kappa}, "spread": spread}
+    keys = {**TCM, "simulate": plan, "sampler": {"chains": 16, "burn_in": 200, "stop_early": True}}
+    fixed = {name: {"fixed": value} for name, value in known.items()}
+    free = write_spec(tmp_path, "free", **keys, parameters=fixed)
+    one = write_spec(tmp_path, "one", **keys, parameters={**fixed, "kappa": {"fixed": 1}})
+    simulate(free)
+    for spec in (free, one):
+        run("fit", spec.path, "--jobs", 1)
+    run("compare", free.path, one.path)
+    row = (
+        pl.read_parquet(free.output / "comparison.parquet")
+        .filter(level="overall", model="one")
+        .row(0, named=True)
+    )
+    assert (row["elpd_diff"] < -2 * row["se_diff"]) == (kappa != 1)
+
+
+def test_regressions_compare_only_on_one_scale(tmp_path):
+    rng = np.random.default_rng(1)
+    x = rng.integers(2, size=200)
+    pl.DataFrame({"x": x, "rt": np.exp(rng.normal(0.3 * x, 0.2))}).write_parquet(tmp_path / "trials.parquet")
+    sampler = {"chains": 16, "burn_in": 200, "stop_early": True}
+    formulas = {"slope": "log(rt) ~ x", "flat": "log(rt) ~ 1", "raw": "rt ~ x"}
+    paths = [
+        write_spec(tmp_path, name, model="regression", options={"formula": formula}, sampler=sampler).path
+        for name, formula in formulas.items()
+    ]
+    for path in paths:
+        run("fit", path)
+    assert "one is a model of 'linear log(rt)'" in run("compare", *paths, status=2).stderr
+    run("compare", *paths[:2])
+    rows = pl.read_parquet(tmp_path / "results/slope/comparison.parquet").filter(level="overall")
+    assert rows["elpd_diff"][1] < -20
+    for name in ("p_loo", "p_waic", "p_dic"):  # with weak priors, the number of parameters
+        assert rows[name].to_list() == pytest.approx([3, 2], abs=0.7)
+    run("predict", paths[0])
+    rows = pl.read_parquet(tmp_path / "results/slope/predictions.parquet").filter(
+        level="group", statistic="rt_mean", breakdown="x"
+    )
+    assert (
+        rows["predicted"].to_list() == pytest.approx(rows["observed"].to_list(), rel=0.02) and len(rows) == 2
+    )

@@ -135,3 +135,17 @@ def test_timeouts_and_fast_responses_are_treated_alike_in_data_and_simulations(t
     for name in ("accuracy", "p_old", "no_response", "rt_mean", "rt_q10", "rt_q90"):
         row = overall[name]
         assert row["predicted"] == pytest.approx(row["observed"], abs=row["high_95"] - row["low_95"])
+
+
+def test_conditions_and_a_person_without_a_scored_trial(tmp_path):
+    data = {"score_where": "participant != 's01'"}
+    plan = {"blocks": 2, "groups": {"a": 1, "b": 2}}
+    spec = write_spec(tmp_path, model="tcm", options={"deadline": 2.5}, data=data, simulate=plan)
+    store = plant(spec, near(simulate(spec, conditions=["pre", "post"]), 0.01))
+    run("predict", spec.path, "--by", "block,response")
+    rows = read(store, "predictions_by_block_response", statistic="rt_mean", breakdown="block,response")
+    assert (
+        rows.select("participant", "condition", "block", "response").n_unique() == len(rows) == 3 * 2 * 2 * 2
+    )
+    run("compare", spec.path)
+    assert read(store, "comparison", participant="s01").select("trials", "elpd_loo").rows() == [(0, 0)] * 2

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cartsfit.posterior.averages import Average, draw_weights, share_ahead
+from cartsfit.posterior.averages import Average, distributions, draw_weights, share_ahead
 from cartsfit.posterior.overlap import contrast, overlap
 from cartsfit.posterior.summaries import against_prior, describe, hpd
 
@@ -114,10 +114,11 @@ def test_share_ahead_equals_a_count_over_all_pairs():
     b = rng.normal(1, 2, size=(20, 2, 1)) + 0.3 * rng.normal(size=(20, 2, 50))
     weights_a, weights_b = rng.exponential(size=(30, 50)), rng.exponential(size=(20, 50))
     a[:10, 2] = np.nan
-    found = share_ahead(a, weights_a, b, weights_b)
+    found = share_ahead(*distributions([a, b], [weights_a, weights_b]))
     for i, j in np.ndindex(3, 2):
         pairs = weights_a[:, None] * weights_b * ~np.isnan(a[:, None, i])
         expected = (pairs * (a[:, None, i] > b[:, j])).sum((0, 1)) / pairs.sum((0, 1))
         assert found[i, j] == pytest.approx(expected, abs=0.02)
         assert found[i, j].mean() == pytest.approx(expected.mean(), abs=0.001)
-    assert share_ahead(np.ones_like(a), weights_a, np.ones_like(b), weights_b) == pytest.approx(0.5)
+    tied = distributions([np.ones_like(a), np.ones_like(b)], [weights_a, weights_b])
+    assert share_ahead(*tied) == pytest.approx(0.5)

@@ -1,0 +1,3 @@
+model: tcm
+data: {path: car_three_people.csv}
+options: {deadline: 2.5}

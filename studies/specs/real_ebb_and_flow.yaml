@@ -1,0 +1,2 @@
+model: task_switching
+data: {path: ebb_and_flow.parquet, score_where: trial > 1}

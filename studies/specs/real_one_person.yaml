@@ -1,0 +1,2 @@
+model: task_switching
+data: {path: switching_one_person.parquet}
