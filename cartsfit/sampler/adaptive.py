@@ -21,10 +21,13 @@ from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
 # A sweep makes one move, and so evaluates each chain of each person once. An iteration is one sweep at first.
-_HARD_SWEEPS = 3
+_HARD_SWEEPS = 4
 FRESH, DIFFERENTIAL, REDRAW, NONCENTRED = range(4)
 _LONE_MOVES = (FRESH, FRESH, DIFFERENTIAL)
-_GROUP_MOVES = (FRESH, FRESH, NONCENTRED, FRESH, DIFFERENTIAL, FRESH, FRESH, REDRAW)
+_GROUP_MOVES = (FRESH, REDRAW, FRESH, NONCENTRED, FRESH, REDRAW, FRESH, DIFFERENTIAL, FRESH)
+# Few people leave the group's spread heavy-tailed, and only redraws reach far into it.
+_FEW_PEOPLE = 8
+_SMALL_GROUP_MOVES = (FRESH, REDRAW, NONCENTRED, REDRAW, FRESH, REDRAW, DIFFERENTIAL, REDRAW, FRESH)
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
 _RECOIL = 0.8
@@ -80,15 +83,15 @@ class Adaptive(Chains):
         if target.hyperpriors:
             recoil = _RECOIL if learned else 0.0
             self.group = update_group(self.walkers.x, self.group, target.hyperpriors, stream, recoil)
-        moves = _GROUP_MOVES if learned else _LONE_MOVES
+        group_moves = _GROUP_MOVES if target.people > _FEW_PEOPLE else _SMALL_GROUP_MOVES
+        moves = group_moves if learned else _LONE_MOVES
         move = moves[self.step % len(moves)]
         if learned and move == NONCENTRED:
             self._move_all(target, learned.step(self.group, self.noncentred_scale, stream), stream, crew)
         else:
-            weak = learned.weak_coordinate(stream) if learned and move == REDRAW else 0
-            crew.share(lambda rows: self._move_people(target, rows, move, weak), target.people)
+            crew.share(lambda rows: self._move_people(target, rows, move), target.people)
 
-    def _move_people(self, target: Target, rows: slice, move: int, weak: int) -> None:
+    def _move_people(self, target: Target, rows: slice, move: int) -> None:
         walkers, own = self.walkers[rows], self.proposals.rows(rows)
         stream = walkers.stream(self.step)
         if move == FRESH:
@@ -96,7 +99,7 @@ class Adaptive(Chains):
         elif move == DIFFERENTIAL:
             proposal = differential.propose(walkers.x, own.archive, stream)
         else:
-            proposal = redraw.propose(walkers.x, weak, self.group, stream)
+            proposal = redraw.propose(walkers.x, own.ridges, self.group, stream)
         walkers.step(target, proposal, self.group, stream)
 
     def _move_all(self, target: Target, new: Group, stream: Stream, crew: Crew) -> None:

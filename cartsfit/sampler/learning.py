@@ -7,6 +7,7 @@ import numpy as np
 from cartsfit.sampler.clustering import fit_normals
 from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.moves.differential import Archive
+from cartsfit.sampler.moves.redraw import Ridges
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
 from cartsfit.sampler.target import Flags, Group, Integers
@@ -24,6 +25,7 @@ class PersonProposals(NamedTuple):
     warp: Warp
     mixture: Surrogate  # in warped coordinates
     normal: Surrogate
+    ridges: Ridges
 
     @classmethod
     def learn(cls, sample: Floats, history: Group, keys: Keys, step: int, crew: Crew) -> "PersonProposals":
@@ -38,7 +40,8 @@ class PersonProposals(NamedTuple):
             warp = Warp.of(own, len(history.mu))
             mixture = Surrogate.of(fit_normals(warp.forward(own)[0], components, stream), history)
             archive = Archive.of(own[..., scattered(points, _ARCHIVE_POINTS)])
-            return cls(archive, warp, mixture, Surrogate.of(fit_normals(own, 1, stream), history))
+            normal = Surrogate.of(fit_normals(own, 1, stream), history)
+            return cls(archive, warp, mixture, normal, Ridges.of(own, history))
 
         return _joined(crew.share(fit, people, most=4))
 
@@ -70,7 +73,6 @@ class GroupProposals(NamedTuple):
 
     directions: Floats  # [coordinate of (mu, log sigma), direction], each one posterior SD long
     slowness: Floats  # of each direction
-    weakness: Floats  # of the data on each pooled coordinate
 
     @classmethod
     def learn(cls, history: Group, people: int) -> "GroupProposals":
@@ -79,20 +81,12 @@ class GroupProposals(NamedTuple):
         covariance = np.cov(np.concatenate([history.mu, np.log(history.sigma)]) / gibbs_step)
         covariance += 1e-9 * np.eye(len(covariance))
         slowness, axes = np.linalg.eigh(covariance)
-        return cls(
-            gibbs_step * axes * np.sqrt(slowness), slowness, covariance.diagonal().reshape(2, -1).sum(axis=0)
-        )
+        return cls(gibbs_step * axes * np.sqrt(slowness), slowness)
 
     def step(self, group: Group, scale: float, stream: Stream) -> Group:
         """A symmetric step along one direction, seldom so short as to waste its evaluation."""
         chance, side = stream.uniform(2)[0]
         length = scale * np.sign(side - 0.5) * (1 + 0.3 * stream.normal(1)[0, 0])
-        of_mu, of_log_sigma = np.split(self.directions[:, _pick(self.slowness, chance)] * length, 2)
+        chosen = np.searchsorted(self.slowness.cumsum()[:-1], chance * self.slowness.sum())
+        of_mu, of_log_sigma = np.split(self.directions[:, chosen] * length, 2)
         return Group(group.mu + of_mu, group.sigma * np.exp(of_log_sigma))
-
-    def weak_coordinate(self, stream: Stream) -> int:
-        return int(_pick(self.weakness, stream.uniform(1)[0, 0, 0]))
-
-
-def _pick(weights: Floats, uniform: Floats) -> Integers:
-    return np.searchsorted(weights.cumsum()[:-1], uniform * weights.sum())

@@ -53,7 +53,7 @@ class Trial:
 
     def redraw(self, step):
         stream = self.walkers.stream(step)
-        self.offer(redraw.propose(self.walkers.x, step % 2, self.group, stream), stream)
+        self.offer(redraw.propose(self.walkers.x, self.learned.ridges, self.group, stream), stream)
 
     def gibbs(self, step, recoil=0.0):
         priors = self.target.hyperpriors

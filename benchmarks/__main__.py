@@ -1,0 +1,27 @@
+"""Measure, and rewrite the tables in docs/benchmarks.md. Usage: python -m benchmarks [PART...]"""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+
+import cartsfit.cli.main  # noqa: F401 (holds BLAS to one thread, as the command does)
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+MODULES = {
+    "switching": "peers",
+    "tcm": "peers",
+    "likelihood": "likelihood",
+    "classic": "likelihood",
+    "studies": "commands",
+    "cores": "commands",
+    "start": "commands",
+}
+
+for part in sys.argv[1:] or MODULES:
+    if part not in MODULES:
+        sys.exit(f"the parts are: {', '.join(MODULES)}")
+    table = getattr(importlib.import_module(f"benchmarks.{MODULES[part]}"), part)()
+    print(table, flush=True)
+    before, after = re.split(rf"(?<=<!-- {part} -->\n)(?:\|.*\n)*", PAGE.read_text())
+    PAGE.write_text(before + table + after)

@@ -1,0 +1,71 @@
+"""The likelihood on lanes against the plain scalar one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import plain
+from benchmarks.measuring import (
+    PUBLISHED_TCM,
+    SWITCHING,
+    cartsfit,
+    compile_for,
+    fastest,
+    project,
+    study_of,
+    table,
+)
+
+CHAINS = 100
+HEBBIAN = PUBLISHED_TCM | {
+    "model": str(Path(__file__).parents[1] / "configs/own_models/hebbian.py"),
+    "parameters": {},
+}
+
+
+def nanoseconds(spec: Path, scalar=None) -> tuple[float, float | None]:
+    """For a trial of one chain: on lanes and, where there is a `scalar` likelihood, plain."""
+    study = study_of(spec)
+    people = [study.encode(person) for person in study.people]
+    typical = np.array([parameter.typical for parameter in study.parameters])
+    values = typical[:, None] * np.random.default_rng(0).lognormal(
+        0, 0.15, (len(people), len(typical), CHAINS)
+    )
+    values[:, study.names.index("t0")] *= 0.3  # under every RT, so that no trial is skipped
+    likelihood, rows = study.model.likelihood(people), np.arange(len(people))
+    wanted, trials = np.ones((len(people), CHAINS), bool), CHAINS * sum(len(person[0]) for person in people)
+    totals = likelihood(rows, values, wanted)
+    lanes = fastest(lambda: likelihood(rows, values, wanted), 30) / trials * 1e9
+    if scalar is None:
+        return lanes, None
+
+    def one_by_one() -> list[list[float]]:
+        return [
+            [scalar(chain, *person) for chain in own.T.copy()]
+            for person, own in zip(people, values, strict=True)
+        ]
+
+    np.testing.assert_allclose(one_by_one(), totals, rtol=1e-7)
+    return lanes, fastest(one_by_one, 5) / trials * 1e9
+
+
+def likelihood() -> str:
+    cases = [
+        ("TCM, published form, 4 blocks of 48", project(PUBLISHED_TCM, {"all": 10}, 4), plain.tcm),
+        ("Task switching, 60 games", project(SWITCHING, {"all": 2}, 60), plain.task_switching),
+        ("Hebbian TCM (own model)", project(HEBBIAN, {"all": 10}, 4), None),
+    ]
+    rows = []
+    for name, spec, scalar in cases:
+        lanes, slow = nanoseconds(spec, scalar)
+        rows.append([name, f"{lanes:.1f}", *([f"{slow:.0f}", f"{slow / lanes:.1f}×"] if slow else ["", ""])])
+    return table(["ns per trial and chain", "Lanes", "Plain", "Ratio"], rows)
+
+
+def classic() -> str:
+    compile_for(PUBLISHED_TCM)
+    spec = project(PUBLISHED_TCM, {"all": 80}, 4, moves="classic", max_iterations=2500)
+    fit = cartsfit("fit", spec, "--allow-unconverged", "--jobs", 1).cpu
+    slow = nanoseconds(project(PUBLISHED_TCM, {"all": 10}, 4), plain.tcm)[1] * 1e-9 * 80 * 192 * CHAINS * 2500
+    row = ["80 people, 100 × 2,500", f"{fit:.0f}", f"{slow:.0f}", f"{slow / fit:.1f}×"]
+    return table(["CPU seconds", "Whole classic TCM fit", "Plain likelihood alone", "Ratio"], [row])

@@ -1,0 +1,87 @@
+"""Runs commands as users do, and times them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from cartsfit.models.study import Study, load_study
+from cartsfit.spec.loading import load_spec
+
+# The published forms, which the peers implement.
+PUBLISHED_TCM = {
+    "model": "tcm",
+    "options": {"contaminant": 0, "t0_max": "fastest_rt", "deadline": "none"},
+    "parameters": {
+        name: {"variance": "inv_gamma(1, 1)"}
+        for name in ("rho", "lambda", "alpha", "kappa", "gamma", "tau", "nu", "a", "w")
+    },
+}
+DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
+SWITCHING = {"model": "task_switching"}
+
+_SCRATCH = tempfile.TemporaryDirectory()
+
+
+class Cost(NamedTuple):
+    wall: float
+    cpu: float  # of every process and thread
+    megabytes: float  # the peak of the largest process
+
+
+def cartsfit(*arguments: object, **environment: str) -> Cost:
+    with tempfile.TemporaryFile("w+") as log:
+        began = time.monotonic()
+        command = [sys.executable, "-m", "cartsfit", *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read()}")
+    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def scratch() -> Path:
+    return Path(tempfile.mkdtemp(dir=_SCRATCH.name))
+
+
+def project(model: dict, groups: dict[str, int], segments: int, **sampler: object) -> Path:
+    """The spec of a newly simulated study, with so many blocks or games a person."""
+    spec = scratch() / "spec.yaml"
+    design = {"groups": groups, "games" if model is SWITCHING else "blocks": segments}
+    keys = {"data": {"path": "trials.parquet"}, "simulate": design, "sampler": sampler}
+    spec.write_text(yaml.safe_dump(model | keys))
+    cartsfit("simulate", spec, "-o", spec.with_name("trials.parquet"))
+    return spec
+
+
+def study_of(spec: Path) -> Study:
+    return load_study(load_spec(spec))
+
+
+def compile_for(model: dict) -> None:
+    """Fill the compile cache, as any earlier fit would have."""
+    for moves in ("adaptive", "classic"):
+        short = {"chains": 16, "iterations": 60, "burn_in": 30, "max_iterations": 60, "moves": moves}
+        cartsfit("fit", project(model, {"all": 2}, 2, **short), "--allow-unconverged")
+
+
+def fastest(work: Callable[[], object], repeats: int) -> float:
+    """The least CPU seconds that it takes."""
+    seconds = []
+    for _ in range(repeats):
+        began = time.process_time()
+        work()
+        seconds.append(time.process_time() - began)
+    return min(seconds)
+
+
+def table(header: list[str], rows: list[list[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
