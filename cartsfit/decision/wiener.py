@@ -25,6 +25,7 @@ INPUTS = 4  # drift, a, w, t0
 OBSERVED = np.dtype([("rt", "f8"), ("guess", "f8"), ("status", "u1"), ("upper", "?")], align=True)
 
 _LATE = 0.4  # in units of a^2: from here on the sine series converges faster than the images
+_LATE_SURVIVAL = 0.15  # earlier, because its images cost far more than further sines
 _EARLIEST = 1e-12
 
 
@@ -102,12 +103,14 @@ def _log_survival(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> Lanes:
 
     sine, cosine = _sine_and_cosine(w)
     previous, harmonics = splat(0.0), splat(0.0)
-    for k in range(1, 5):
+    for k in range(1, 7):
         wave = (k * math.pi) ** 2
         ends = 1.0 + (1.0 if k % 2 else -1.0) * exp(pull)
         harmonics += k * sine * ends * exp(-0.5 * (wave - math.pi**2) * u) / (pull * pull + wave)
         previous, sine = sine, 2.0 * cosine * sine - previous
     late = log(2 * math.pi * harmonics) - pull * w - 0.5 * (pull * pull + math.pi**2) * u
+    if not any_lane(u < _LATE_SURVIVAL):
+        return minimum(late, 0.0)
 
     overshoot = minimum(w + pull * u, 0.0)
     scale = -0.5 * overshoot * overshoot / u
@@ -115,7 +118,7 @@ def _log_survival(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> Lanes:
     for index in range(10):
         sign = 1.0 if index % 2 else -1.0
         images += sign * _image_mass(sign * w + 2.0 * (index // 2 - 2), u, pull, w, scale)
-    return minimum(where(u > _LATE, late, log(images) + scale), 0.0)
+    return minimum(where(u < _LATE_SURVIVAL, log(images) + scale, late), 0.0)
 
 
 @inline
