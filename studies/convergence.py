@@ -12,9 +12,9 @@ import cartsfit.cli.main  # noqa: F401 (holds BLAS to one thread, as the command
 # isort: split
 import numpy as np
 
+from cartsfit.analyses.simulation import simulate_study
 from cartsfit.batch.fitting import UnitResult, UnitRun
 from cartsfit.batch.ordered import in_order
-from cartsfit.batch.simulation import simulate_study
 from cartsfit.batch.units import units_of
 from cartsfit.models.study import Study
 from cartsfit.spec.loading import load_spec

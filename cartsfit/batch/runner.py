@@ -15,7 +15,7 @@ from cartsfit.batch.limits import check_storable
 from cartsfit.batch.progress import Progress
 from cartsfit.batch.store import Store
 from cartsfit.batch.summary import write_outputs
-from cartsfit.batch.unit_rows import unit_summary
+from cartsfit.batch.tables.unit_rows import unit_summary
 from cartsfit.batch.units import Shard, Unit, costliest_first, count_units, name_units
 from cartsfit.batch.workers import Channel, Failure, InterruptedRunError, run_tasks, usable_cores
 from cartsfit.errors import RunError

@@ -6,8 +6,8 @@ from cartsfit.batch.claims import claim_folder
 from cartsfit.batch.folder import MANIFEST, PARTIAL_SUMMARY, TABLES, write_json
 from cartsfit.batch.frames import write_table
 from cartsfit.batch.store import Store
-from cartsfit.batch.tables import write_tables
-from cartsfit.batch.unit_rows import unit_summary
+from cartsfit.batch.tables.unit_rows import unit_summary
+from cartsfit.batch.tables.writing import write_tables
 from cartsfit.batch.units import Unit, costliest_first
 from cartsfit.batch.workers import Channel, Failure, run_tasks
 from cartsfit.errors import RunError

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 @spec_command
 def command(spec: Spec) -> None:
     """Validate the spec and the data, and show what a fit would do."""
+    from cartsfit.analyses.overview import overview_of
     from cartsfit.batch.limits import check_storable
-    from cartsfit.batch.overview import overview_of
     from cartsfit.batch.units import units_of
     from cartsfit.models.study import load_study
 

@@ -23,15 +23,15 @@ def command(
     configs: tuple[Path, ...], overrides: tuple[str, ...], draws: int, output: Path | None, jobs: int | None
 ) -> None:
     """Compare fitted models on the same trials."""
-    from cartsfit.batch.comparison import compare
+    from cartsfit.analyses.comparison import compare
     from cartsfit.batch.frames import write_table
     from cartsfit.batch.store import open_results
-    from cartsfit.models.study import load_study
+    from cartsfit.models.study import load_studies
     from cartsfit.spec.loading import load_spec
     from cartsfit.trials.exporting import check_destination
 
     specs = {spec.path: spec for spec in (load_spec(config, overrides) for config in configs)}
-    fits = [open_results(load_study(spec)) for spec in specs.values()]
+    fits = [open_results(study) for study in load_studies(specs.values())]
     path = output or fits[0].folder / "comparison.parquet"
     check_destination(path, [file for fit in fits for file in fit.study.trials.files])
     table = compare(dict(zip(_names(list(specs)), fits, strict=True)), path.parent, draws, jobs)

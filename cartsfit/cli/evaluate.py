@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 @output_option
 def command(spec: Spec, params: Path | None, output: Path) -> None:
     """Write each trial's log likelihood and latent states."""
-    from cartsfit.batch.evaluation import evaluate_trials, posterior_medians
-    from cartsfit.batch.given import GivenValues
+    from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
+    from cartsfit.analyses.given import GivenValues
     from cartsfit.batch.store import open_results
     from cartsfit.models.study import load_study
     from cartsfit.trials.exporting import check_destination, write_table

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @jobs_option
 def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jobs: int | None) -> None:
     """Posterior predictive summaries beside the observed ones."""
-    from cartsfit.batch.prediction import predict
+    from cartsfit.analyses.prediction import predict
     from cartsfit.batch.store import open_results
     from cartsfit.models.study import load_study
     from cartsfit.trials import Column

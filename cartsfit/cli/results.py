@@ -30,7 +30,7 @@ unconverged_option = click.option(
 
 
 def show_summary(store: Store) -> None:
-    from cartsfit.batch.terminal import terminal_summary
+    from cartsfit.batch.tables.terminal import terminal_summary
 
     show_table(*terminal_summary(store.study, store))
     say(f"Results are in {store.folder}")

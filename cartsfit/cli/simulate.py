@@ -32,8 +32,8 @@ def command(spec: Spec, output: Path, params: Path | None, design: str | None, f
     """Simulate trials, and write their true values beside them."""
     import numpy as np
 
-    from cartsfit.batch import simulation
-    from cartsfit.batch.given import GivenValues
+    from cartsfit.analyses import simulation
+    from cartsfit.analyses.given import GivenValues
     from cartsfit.trials.exporting import check_destination, table_of, write_table
 
     data = _data_files(spec)

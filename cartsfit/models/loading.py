@@ -1,5 +1,6 @@
 """Finds the model that a spec names: a built-in, or the one in a user's file."""
 
+import copyreg
 import importlib
 import inspect
 import sys
@@ -12,6 +13,7 @@ from cartsfit.lanes.compiling import source_digest
 from cartsfit.models.base import Model
 from cartsfit.models.sequential import SequentialModel
 from cartsfit.models.sources import OWN_PREFIX, explaining_mistakes
+from cartsfit.models.wiener_model import WienerModel
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest
 
@@ -36,16 +38,21 @@ def load_model(spec: Spec) -> type[Model]:
         )
     if issubclass(models[0], SequentialModel):
         _check_definition(models[0], spec.model)
+    if spec.model.endswith(".py"):  # a worker that is not forked must run the file before it can unpickle one
+        copyreg.pickle(models[0], lambda model: (_blank_model, (spec,), vars(model)))
     return models[0]
 
 
+def _blank_model(spec: Spec) -> Model:
+    return object.__new__(load_model(spec))
+
+
 def _check_definition(model: type[SequentialModel], source: str) -> None:
-    needed = ("parameters", "recursion", "responses") if source.endswith(".py") else ()
-    # A subclass that reads its own columns may take its responses from them.
-    inherited = getattr(model.read_columns, "__module__", "").endswith(("wiener_model", "race_model"))
-    for attribute in needed:
-        if not hasattr(model, attribute) and (attribute != "responses" or inherited):
+    for attribute in ("parameters", "recursion", "responses"):
+        if not hasattr(model, attribute):
             raise InputError(f"{source}: class {model.__name__} needs `{attribute}`")
+    if issubclass(model, WienerModel) and len(model.responses) != 2:
+        raise InputError(f"{source}: a WienerModel has two `responses`")
     if not isinstance(model.parameters, Sequence):
         raise InputError(f"{source}: `parameters` should be a list of Parameter")
     names = [parameter.name for parameter in model.parameters]

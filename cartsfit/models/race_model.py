@@ -1,6 +1,5 @@
 """The base of models whose trials end in a race among the responses."""
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +12,7 @@ from cartsfit.models.base import Columns, Flags
 from cartsfit.models.sequential import Contaminant, SequentialModel
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Section
-from cartsfit.trials import Column, Person, Source, Trials
+from cartsfit.trials import Person
 
 
 class RaceOptions(Section):
@@ -24,7 +23,6 @@ class RaceModel(SequentialModel):
     """Unless `classes` is overridden, the recursion gives one drift for each of `responses`, in order."""
 
     Options: ClassVar[type[RaceOptions]] = RaceOptions
-    responses: tuple[str, ...]
 
     @property
     def drifts(self) -> int:
@@ -47,21 +45,6 @@ class RaceModel(SequentialModel):
 
     def outcome(self, response: NDArray[np.int64]) -> Columns:
         return {"response": response}
-
-    def read_columns(self, source: Source) -> Sequence[Column]:
-        outcomes = (
-            Column("response", nullable=True, levels=self.responses),
-            Column("rt", "number", nullable=True),
-        )
-        return [*self.columns, *outcomes]
-
-    def settle(self, trials: Trials) -> None:
-        for person in trials.people:
-            if "response" in person.columns and (untimed := self._untimed(person)).any():
-                raise person.error(int(untimed.argmax()), "rt", "there is a response but no RT")
-
-    def _untimed(self, person: Person) -> Flags:
-        return self.answered(person) & np.isnan(person.columns["rt"]) & person.wanted
 
     def scored(self, person: Person, eligible: Flags) -> Flags:
         return eligible & self.answered(person)

@@ -14,7 +14,7 @@ from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
 from cartsfit.models.kernel import build_kernel
 from cartsfit.models.sources import explaining_mistakes, source_key
 from cartsfit.spec.priors import Floats
-from cartsfit.trials import Column, Person
+from cartsfit.trials import Column, Person, Source, Trials
 
 
 def _not_vanishing(share: float) -> float:
@@ -26,12 +26,29 @@ def _not_vanishing(share: float) -> float:
 Contaminant = Annotated[
     float, Field(ge=0, lt=1, description="The share of guesses."), AfterValidator(_not_vanishing)
 ]
+RT = Column("rt", "number", nullable=True)
+
+
+def refuse(person: Person, faulty: Flags, column: str, problem: str) -> None:
+    """Raise at the first faulty trial, unless `score_where` leaves it out."""
+    if (faulty := faulty & person.wanted).any():
+        raise person.error(int(faulty.argmax()), column, problem)
 
 
 class SequentialModel(Model):
     columns: Sequence[Column] = ()  # besides the outcomes
     recursion: ClassVar[Any]  # a static method (p, trials, out), called for each segment
+    responses: tuple[str, ...]
+    segment: str | None = "block"
     inputs: int  # how many values the decision rule takes on each trial
+
+    def read_columns(self, source: Source) -> Sequence[Column]:
+        return [*self.columns, Column("response", nullable=True, levels=self.responses), RT]
+
+    def settle(self, trials: Trials) -> None:
+        for person in trials.people if "response" in trials.levels else ():
+            untimed = (person.columns["response"] >= 0) & np.isnan(person.columns["rt"])
+            refuse(person, untimed, "rt", "there is a response but no RT")
 
     def predictors(self, person: Person) -> Columns:
         """The fields of each trial, as the recursion sees them."""

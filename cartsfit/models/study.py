@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -35,7 +35,7 @@ class Study:
     parameters: tuple[Parameter, ...]
     pooling: str
     rt_min: float
-    columns: tuple[str, ...]  # those that the model reads
+    columns: tuple[Column, ...]  # those that the model reads
 
     @property
     def people(self) -> Sequence[Person]:
@@ -113,7 +113,7 @@ class Study:
         """Changes with the data that the model reads. Stored results are found by it: keep it stable."""
         digest = hashlib.sha256(person.starts.astype("<i8").tobytes() + self.scored(person).tobytes())
         digest.update(self.model.from_others(person, self.scored(person)).encode())
-        for name in sorted(set(self.columns) & set(person.columns)):
+        for name in sorted({column.name for column in self.columns} & set(person.columns)):
             values = person.columns[name]
             if name in person.levels:  # codes depend on other people's labels
                 codes, values = np.unique(values, return_inverse=True)
@@ -156,9 +156,25 @@ def load_study(spec: Spec, *, table: pa.Table | None = None, extra: Sequence[Col
         pooling = spec.pooling or ("none" if alone else model.pooling)
         parameters = apply_spec(model.active_parameters(), spec.parameters, pooling)
     rt_min = model.rt_min if spec.data.rt_min is None else spec.data.rt_min
-    study = Study(spec, model, trials, parameters, pooling, rt_min, tuple(column.name for column in own))
+    study = Study(spec, model, trials, parameters, pooling, rt_min, tuple(own))
     if not any(study.scored(person).any() for person in study.people):
         raise InputError(
             f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"
         )
     return study
+
+
+def load_studies(specs: Iterable[Spec]) -> list[Study]:
+    """Studies that read the same trials keep one copy of them."""
+    studies: list[Study] = []
+    for spec in specs:
+        study = load_study(spec)
+        for earlier in studies:
+            if earlier.spec.data == spec.data and _reading(earlier) == _reading(study):
+                study = replace(study, trials=earlier.trials)
+        studies.append(study)
+    return studies
+
+
+def _reading(study: Study) -> tuple[Any, ...]:
+    return study.columns, study.model.segment

@@ -1,6 +1,5 @@
 """The base of models whose trials end in a two-choice diffusion."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -12,13 +11,17 @@ from cartsfit.decision.drawing import contaminate, draw_wiener
 from cartsfit.decision.tally import GUESS_WINDOW
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.parameters import Parameter
-from cartsfit.models.sequential import Contaminant, SequentialModel
+from cartsfit.models.sequential import Contaminant, SequentialModel, refuse
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
-from cartsfit.trials import Column, Person, Source, Trials
+from cartsfit.trials import Person, Trials
 
 LOGGING_SLACK = 0.1  # seconds by which a logged RT may exceed the deadline
+_NO_DEADLINE = (
+    "a response is missing. Set options.deadline to the task's deadline in seconds to score it as a timeout,"
+    " or to none to leave it unscored (which biases slow people)"
+)
 Seconds = Annotated[float, Field(gt=0, lt=100)]
 
 
@@ -51,31 +54,15 @@ class WienerModel(SequentialModel):
     def deadline(self) -> float | None:
         return None if self.options.deadline in (None, "none") else self.options.deadline
 
-    def read_columns(self, source: Source) -> Sequence[Column]:
-        outcomes = (
-            Column("response", nullable=True, levels=self.responses),
-            Column("rt", "number", nullable=True),
-        )
-        return [*self.columns, *outcomes]
-
     def settle(self, trials: Trials) -> None:
+        super().settle(trials)
         for person in trials.people:
-            answered, rt = person.columns["response"] >= 0, person.columns["rt"]
-            person_wide = {
-                "there is a response but no RT": answered & np.isnan(rt),
-                f"the RT is past options.deadline ({self.deadline} s)": answered
-                & (rt > (self.deadline or np.inf) + LOGGING_SLACK),
-            }
-            for problem, faulty in person_wide.items():
-                if (faulty := faulty & person.wanted).any():
-                    raise person.error(int(faulty.argmax()), "rt", problem)
-            if self.options.deadline is None and (missing := ~answered & person.wanted).any():
-                raise person.error(
-                    int(missing.argmax()),
-                    "response",
-                    "a response is missing. Set options.deadline to the task's deadline in seconds to score"
-                    " it as a timeout, or to none to leave it unscored (which biases slow people)",
-                )
+            answered = person.columns["response"] >= 0
+            if self.deadline:
+                late = answered & (person.columns["rt"] > self.deadline + LOGGING_SLACK)
+                refuse(person, late, "rt", f"the RT is past options.deadline ({self.deadline:g} s)")
+            elif self.options.deadline is None:
+                refuse(person, ~answered, "response", _NO_DEADLINE)
         self.options = self.options.model_copy(update={"deadline": self.deadline or "none"})
 
     def scored(self, person: Person, eligible: Flags) -> Flags:

@@ -25,6 +25,12 @@ def comparison(results: Results) -> Section:
     if not results.is_current("comparison"):
         return Section("Model comparison")
     rows = split(results.table("comparison"), "level")
+    manifests = [stored_manifest(results.folder / row["results"]) for row in rows["overall"]]
+    if any(
+        own and own["digest"] != row["digest"] for own, row in zip(manifests, rows["overall"], strict=True)
+    ):
+        results.stale.append("comparison.parquet")  # another of its models has been fitted again
+        return Section("Model comparison")
     overall = sorted(rows["overall"], key=lambda row: -row["elpd_loo"])
     lines = [
         [

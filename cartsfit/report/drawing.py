@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from cartsfit.batch.groups import Cell
+from cartsfit.batch.tables.groups import Cell
 from cartsfit.files import atomic
 from cartsfit.report.parts import Plot
 from cartsfit.report.results import cell_label

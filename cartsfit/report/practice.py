@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cartsfit.batch.groups import Cell
+from cartsfit.batch.tables.groups import Cell
 from cartsfit.report import drawing
 from cartsfit.report.parts import Plot, Section
 from cartsfit.report.results import Results, Row, by_cell, cell_label, numbers, pair_of, split

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 
 from cartsfit.batch.folder import MANIFEST
 from cartsfit.batch.frames import DIGEST_KEY
-from cartsfit.batch.groups import Cell, people_by_cell
 from cartsfit.batch.store import Store
+from cartsfit.batch.tables.groups import Cell, people_by_cell
 from cartsfit.errors import RunError
 from cartsfit.spec.priors import Floats
 

@@ -30,6 +30,8 @@ class PersonProposals(NamedTuple):
     @classmethod
     def learn(cls, sample: Floats, history: Group, keys: Keys, step: int, crew: Crew) -> "PersonProposals":
         """`history` holds the group distributions under which the sample was drawn."""
+        # Sums round according to the layout in memory, which a checkpoint does not keep.
+        sample = np.ascontiguousarray(sample)
         people, dimensions, points = sample.shape
         components = int(
             np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))

@@ -10,6 +10,7 @@ LEVELS = ("1", "2", "3", "4", "5")
 class Diffusion(WienerModel):
     responses = ("dark", "light")  # at the lower bound, then at the upper
     columns = (Column("stimulus", levels=LEVELS),)
+    segment = None  # no trial depends on another, so blocks and order do not matter
     parameters = (
         Parameter("v_1", mu=prior("normal(0, 2)"), typical=-2.0),
         Parameter("v_2", mu=prior("normal(0, 2)"), typical=-1.0),

@@ -9,11 +9,11 @@ import polars as pl
 import pyarrow as pa
 from click.testing import CliRunner
 
+from cartsfit.analyses.simulation import simulate_outcomes, simulate_study
 from cartsfit.batch.clearing import clear
-from cartsfit.batch.simulation import simulate_outcomes, simulate_study
 from cartsfit.batch.store import Store
 from cartsfit.batch.summary import write_outputs
-from cartsfit.batch.unit_rows import unit_summary
+from cartsfit.batch.tables.unit_rows import unit_summary
 from cartsfit.cli.main import main
 from cartsfit.models.study import load_study
 from cartsfit.posterior.verdict import Verdict

@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from cartsfit.analyses.recovery import recovery_summary
 from cartsfit.batch.frames import frame
-from cartsfit.batch.recovery import recovery_summary
 from tests.batch.planted import run, write_spec
 
 QUICK = {"chains": 16, "iterations": 400, "burn_in": 100, "max_iterations": 400, "moves": "classic"}

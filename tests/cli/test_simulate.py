@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from cartsfit.batch.simulation import own_design, population
+from cartsfit.analyses.simulation import own_design, population
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING, run
 

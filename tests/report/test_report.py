@@ -93,6 +93,16 @@ def test_the_tables_and_the_methods_say_what_was_stored(car):
         assert fact in text
 
 
+def test_a_comparison_is_left_out_once_another_of_its_models_is_refitted(car, copied, monkeypatch):
+    monkeypatch.setattr(page, "SECTIONS", (page.overview.convergence, page.comparison))
+    (other,) = set(pl.read_parquet(copied.folder / "comparison.parquet")["results"]) - {"."}
+    manifest = copied.folder / other / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"digest": "refitted"}))
+    run("report", copied.config, "-j", 1)
+    assert "ELPD" in text_of(car.page)
+    assert "ELPD" not in text_of(copied.folder / "report.html")
+
+
 def test_every_figure_is_a_pdf_and_a_png_for_print(car):
     names = re.findall(r'href="figures/(\w+)\.pdf"', car.page.read_text())
     assert {"group_means", "group_joint", "traces_1", "checks_1", "comparison", "alternative1_checks_1"} < {

@@ -14,6 +14,7 @@ from cartsfit.models.base import Columns, Flags
 from cartsfit.models.chart import Step
 from cartsfit.models.parameters import Parameter
 from cartsfit.models.race_model import RaceModel, RaceOptions
+from cartsfit.models.sequential import RT
 from cartsfit.models.task_switching import chart, design, kernel
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
 from cartsfit.spec.links import IDENTITY, LOG
@@ -73,13 +74,15 @@ class TaskSwitching(RaceModel):
     nanoseconds = 9.0
     drifts = 3
     recursion = staticmethod(kernel.recursion)
-    tasks: tuple[str, ...] = ()  # named only where the table gives each task's response
+    # Named only where the table gives each task's response.
+    tasks: tuple[str, ...] = ()
+    responses: tuple[str, ...] = ()
 
     def read_columns(self, source: Source) -> Sequence[Column]:
         common = [
             Column("game", "number", required=False),
             Column("task"),
-            Column("rt", "number", nullable=True),
+            RT,
         ]
         tasks = source.distinct("task")
         if len(tasks) > 2:

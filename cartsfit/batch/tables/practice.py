@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack, write_table
-from cartsfit.batch.groups import (
+from cartsfit.batch.tables.groups import (
     Cell,
     GroupAverages,
     comparable,
@@ -21,7 +21,7 @@ from cartsfit.batch.groups import (
     people_by_cell,
     weights_of,
 )
-from cartsfit.batch.thinning import thinned_draws
+from cartsfit.batch.tables.thinning import thinned_draws
 from cartsfit.models.task_switching.derived import (
     OVER_PRACTICE,
     POSITIONS,

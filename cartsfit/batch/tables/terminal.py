@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from cartsfit.batch.frames import read_rows
-from cartsfit.batch.groups import Cell, converged_by_cell
+from cartsfit.batch.tables.groups import Cell, converged_by_cell
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack, write_table
-from cartsfit.batch.groups import Cell, GroupAverages, GroupPosteriors, people_by_cell
-from cartsfit.batch.practice import write_practice
-from cartsfit.batch.thinning import thinned_draws
-from cartsfit.batch.unit_rows import MOSTLY_PRIOR
+from cartsfit.batch.tables.groups import Cell, GroupAverages, GroupPosteriors, people_by_cell
+from cartsfit.batch.tables.practice import write_practice
+from cartsfit.batch.tables.thinning import thinned_draws
+from cartsfit.batch.tables.unit_rows import MOSTLY_PRIOR
 from cartsfit.models.task_switching.model import TaskSwitching
 from cartsfit.posterior.summaries import describe, spread_evenly
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.batch.cells import Cells, check_size, cross
+from cartsfit.analyses.cells import Cells, check_size, cross
 from cartsfit.batch.frames import column, frame, place, stack, write_tables_in_turn
-from cartsfit.batch.groups import Cell, converged_by_cell, rng_for
 from cartsfit.batch.ordered import in_order
-from cartsfit.batch.thinning import draws_at_once, thinned_values
+from cartsfit.batch.tables.groups import Cell, converged_by_cell, rng_for
+from cartsfit.batch.tables.thinning import draws_at_once, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.models.base import Model
 from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles

@@ -90,8 +90,8 @@ def _with_placeholders(spec: Spec, design: pa.Table) -> Study:
     deadline = getattr(validate(kind.Options, spec.options, "options"), "deadline", None)
     outcomes: dict[str, Any] = {"rt": deadline if isinstance(deadline, float) else 5.0}
     task = design["task"][0].as_py() if "task" in design.column_names else None
-    if hasattr(kind, "responses"):
-        outcomes["response"] = kind.responses[0]
+    if responses := getattr(kind, "responses", ()):
+        outcomes["response"] = responses[0]
     elif task in design.column_names:
         outcomes["response"] = design[task][0].as_py()
     else:

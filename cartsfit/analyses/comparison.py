@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack
-from cartsfit.batch.groups import people_by_cell
 from cartsfit.batch.ordered import in_order
-from cartsfit.batch.thinning import draws_at_once, thinned_values
+from cartsfit.batch.tables.groups import people_by_cell
+from cartsfit.batch.tables.thinning import draws_at_once, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.posterior.criteria import LEAST_DRAWS, pointwise, reliable_k
 
@@ -50,7 +50,11 @@ def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | N
         )
     )
     best = int(np.argmax(sum(own.sums["elpd_loo"] for own in scores)))
-    models = {"model": list(stores), "results": [os.path.relpath(store.folder, folder) for store in fits]}
+    models = {
+        "model": list(stores),
+        "results": [os.path.relpath(store.folder, folder) for store in fits],
+        "digest": [store.digest for store in fits],
+    }
 
     def rows(level: str, labels: dict[str, Any], participant: str | None, members: list[Scores]) -> pa.Table:
         return frame(

@@ -10,11 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from cartsfit.analyses.simulation import (
+    built_in_design,
+    draw_values,
+    own_design,
+    population,
+    simulate_outcomes,
+)
 from cartsfit.batch.fitting import UnitRun
 from cartsfit.batch.frames import column, frame, place, stack
-from cartsfit.batch.groups import rng_for
 from cartsfit.batch.ordered import in_order
-from cartsfit.batch.simulation import built_in_design, draw_values, own_design, population, simulate_outcomes
+from cartsfit.batch.tables.groups import rng_for
 from cartsfit.batch.units import Unit, units_of
 from cartsfit.posterior.calibration import FALSE_ALARMS, is_calibrated, rank_of
 from cartsfit.posterior.summaries import describe

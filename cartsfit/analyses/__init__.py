@@ -1,0 +1,1 @@
+"""What the commands other than `fit` compute: from a study, or from its stored draws."""

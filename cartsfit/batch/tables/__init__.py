@@ -1,0 +1,1 @@
+"""The summary, contrasts and derived tables that every fit ends with."""
