@@ -110,7 +110,7 @@ def tcm_model(data, t0_max):
 
 
 def tcm_seconds_per_iteration(study, linked, mu, sigma, tuning=15, timed=8):
-    """CPU seconds and leapfrog steps of an iteration, from posterior draws linked[person, parameter, draw]."""
+    """An iteration's CPU seconds and leapfrog steps, from posterior draws linked[person, parameter, draw]."""
     trials, observed, _ = map(np.array, zip(*map(study.encode, study.people), strict=True))
     columns = (
         trials["a"].astype(int),

@@ -6,3 +6,17 @@ for task in car switching; do
     cartsfit simulate "$task.yaml" -o "$task.csv" --force
     cp "$task.csv" "../cartsfit/cli/starters/$task/trials.csv"
 done
+
+# The tutorial's raw logs: two blocks of the first four people in each group, as a task program would save them.
+mkdir -p tutorial/raw
+awk -F, -v OFS=, '
+    BEGIN { print "participant,age_group" > "tutorial/people.csv" }
+    NR > 1 && $1 ~ /^s[01][1-4]$/ && $3 <= 2 {
+        log_file = "tutorial/raw/" $1 "_car.csv"
+        if (!started[$1]++) {
+            print $1, $2 > "tutorial/people.csv"
+            print "block,num_trial,img_L,img_R,pressed,resp_ms" > log_file
+        }
+        key = $7 == "old" ? 4 : $7 == "new" ? 1 : ""
+        print $3, $4, $5 ".jpg", $6 ".jpg", key, $8 == "" ? "" : int(1000 * $8 + 0.5) > log_file
+    }' car.csv

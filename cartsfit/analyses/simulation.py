@@ -177,4 +177,9 @@ def simulate_outcomes(study: Study, values: Floats, rng: np.random.Generator) ->
     for person, own in zip(study.people, values, strict=True):
         outcomes = {name: drawn[0] for name, drawn in study.simulate(person, own[None], rng).items()}
         twins.append(replace(person, columns={**person.columns, **outcomes}))
+    if study.model.learns_from_outcomes(study.people[0], twins[0]):
+        raise InputError(
+            "this model's recursion reads the responses or RTs, so simulated ones would not match the history"
+            " behind them. `predict` still works, trial by trial"
+        )
     return Simulated(study.subset(twins), values)

@@ -72,6 +72,10 @@ class Model(ABC):
     def simulate(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Columns:
         """The outcome columns, each [draw, trial], on this person's own sequence."""
 
+    def learns_from_outcomes(self, person: Person, twin: Person) -> bool:
+        """Whether the model sees another sequence in a twin who differs only in the outcomes."""
+        return False
+
     def chart(self, person: Person) -> Sequence[Step]:
         """Changes of coordinates that make a lone person's posterior rounder. They never change its law."""
         return ()

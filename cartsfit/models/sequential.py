@@ -43,7 +43,7 @@ class SequentialModel(Model):
     inputs: int  # how many values the decision rule takes on each trial
 
     def read_columns(self, source: Source) -> Sequence[Column]:
-        return [*self.columns, Column("response", nullable=True, levels=self.responses), RT]
+        return [Column("response", nullable=True, levels=self.responses), RT, *self.columns]
 
     def settle(self, trials: Trials) -> None:
         for person in trials.people if "response" in trials.levels else ():
@@ -53,6 +53,10 @@ class SequentialModel(Model):
     def predictors(self, person: Person) -> Columns:
         """The fields of each trial, as the recursion sees them."""
         return {each.name: person.columns[each.name] for each in self.columns if each.name in person.columns}
+
+    def learns_from_outcomes(self, person: Person, twin: Person) -> bool:
+        ours, theirs = self.predictors(person), self.predictors(twin)
+        return not all(np.array_equal(ours[name], theirs[name], equal_nan=True) for name in ours)
 
     @abstractmethod
     def observe(self, person: Person, scored: Flags) -> NDArray[np.void]:
