@@ -12,8 +12,10 @@ MODULES = {
     "switching": "peers",
     "tcm": "peers",
     "likelihood": "likelihood",
+    "options": "likelihood",
     "classic": "likelihood",
     "studies": "commands",
+    "sizes": "commands",
     "cores": "commands",
     "start": "commands",
 }

@@ -1,5 +1,7 @@
 """Whole commands, as users run them."""
 
+from pathlib import Path
+
 from benchmarks.measuring import DEFAULT_TCM, SWITCHING, cartsfit, compile_for, project, scratch, table
 
 TINY = {"chains": 16, "iterations": 40, "burn_in": 20, "max_iterations": 40}
@@ -46,25 +48,32 @@ def cores() -> str:
 
 
 def studies() -> str:
-    columns = {}
-    for name, model, spec in (
-        ("TCM, 80 + 50 people", DEFAULT_TCM, project(DEFAULT_TCM, {"young": 80, "older": 50}, 4)),
-        (
-            "Switching, 50 people × 60 games, `stop_early`",
-            SWITCHING,
-            project(SWITCHING, {"young": 25, "older": 25}, 60, stop_early=True),
-        ),
-    ):
-        compile_for(model)
-        written = ("-o", scratch() / "trials.parquet")
-        commands = [("check",), ("simulate", *written), ("fit",), ("summarize",), ("evaluate", *written)]
-        commands += [("predict",), ("compare",), ("report",)]
-        columns[name] = {command: cartsfit(command, spec, *options) for command, *options in commands}
-    rows = [
-        [
-            f"`{command}`",
-            *(f"{own[command].wall:.1f} s, {own[command].megabytes:.0f} MB" for own in columns.values()),
+    groups = {"young": 25, "older": 25}
+    return every_command(
+        {
+            "TCM, 80 + 50 people": project(DEFAULT_TCM, {"young": 80, "older": 50}, 4),
+            "50 people × 60 games, `stop_early`": project(SWITCHING, groups, 60, stop_early=True),
+        }
+    )
+
+
+def sizes() -> str:
+    return every_command(
+        {
+            "One person, one game": project(SWITCHING, {"all": 1}, 1),
+            "One person, 1,000 games, `stop_early`": project(SWITCHING, {"all": 1}, 1000, stop_early=True),
+        }
+    )
+
+
+def every_command(specs: dict[str, Path]) -> str:
+    compile_for(DEFAULT_TCM)
+    compile_for(SWITCHING)
+    rows = []
+    for command in ("check", "simulate", "fit", "summarize", "evaluate", "predict", "compare", "report"):
+        writes = command in ("simulate", "evaluate")
+        costs = [
+            cartsfit(command, spec, *["-o", scratch() / "out.parquet"] * writes) for spec in specs.values()
         ]
-        for command in columns[name]
-    ]
-    return table(["Command", *columns], rows)
+        rows.append([f"`{command}`", *(f"{cost.wall:.1f} s, {cost.megabytes:.0f} MB" for cost in costs)])
+    return table(["Command", *specs], rows)

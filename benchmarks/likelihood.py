@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks import plain
 from benchmarks.measuring import (
+    DEFAULT_TCM,
     PUBLISHED_TCM,
     SWITCHING,
     cartsfit,
@@ -15,6 +16,7 @@ from benchmarks.measuring import (
     study_of,
     table,
 )
+from cartsfit.models.study import Study
 
 CHAINS = 100
 HEBBIAN = PUBLISHED_TCM | {
@@ -23,9 +25,8 @@ HEBBIAN = PUBLISHED_TCM | {
 }
 
 
-def nanoseconds(spec: Path, scalar=None) -> tuple[float, float | None]:
+def nanoseconds(study: Study, scalar=None) -> tuple[float, float | None]:
     """For a trial of one chain: on lanes and, where there is a `scalar` likelihood, plain."""
-    study = study_of(spec)
     people = [study.encode(person) for person in study.people]
     typical = np.array([parameter.typical for parameter in study.parameters])
     values = typical[:, None] * np.random.default_rng(0).lognormal(
@@ -57,7 +58,7 @@ def likelihood() -> str:
     ]
     rows = []
     for name, spec, scalar in cases:
-        lanes, slow = nanoseconds(spec, scalar)
+        lanes, slow = nanoseconds(study_of(spec), scalar)
         rows.append([name, f"{lanes:.1f}", *([f"{slow:.0f}", f"{slow / lanes:.1f}×"] if slow else ["", ""])])
     return table(["ns per trial and chain", "Lanes", "Plain", "Ratio"], rows)
 
@@ -66,6 +67,32 @@ def classic() -> str:
     compile_for(PUBLISHED_TCM)
     spec = project(PUBLISHED_TCM, {"all": 80}, 4, moves="classic", max_iterations=2500)
     fit = cartsfit("fit", spec, "--allow-unconverged", "--jobs", 1).cpu
-    slow = nanoseconds(project(PUBLISHED_TCM, {"all": 10}, 4), plain.tcm)[1] * 1e-9 * 80 * 192 * CHAINS * 2500
+    slow = (
+        nanoseconds(study_of(project(PUBLISHED_TCM, {"all": 10}, 4)), plain.tcm)[1]
+        * 1e-9
+        * 80
+        * 192
+        * CHAINS
+        * 2500
+    )
     row = ["80 people, 100 × 2,500", f"{fit:.0f}", f"{slow:.0f}", f"{slow / fit:.1f}×"]
     return table(["CPU seconds", "Whole classic TCM fit", "Plain likelihood alone", "Ratio"], [row])
+
+
+def options() -> str:
+    tcm, switching = project(DEFAULT_TCM, {"all": 10}, 4), project(SWITCHING, {"all": 2}, 60)
+    two = project(SWITCHING | {"options": {"responses": 2}}, {"all": 2}, 60)
+    cases = {
+        "TCM, defaults, with timeouts": (tcm, ()),
+        "TCM, no deadline": (tcm, ("options.deadline=none",)),
+        "TCM, one block of 576 trials and 288 items": (
+            project(DEFAULT_TCM, {"all": 3}, 12),
+            ("data.columns={block: null, trial: null}",),
+        ),
+        "Switching, `previous_run`": (switching, ("options.activation=previous_run",)),
+        "Switching, no contaminant": (switching, ("options.contaminant=0",)),
+        "Switching, two responses": (two, ()),
+        "Switching, 1,000 games": (project(SWITCHING, {"all": 1}, 1000), ()),
+    }
+    rows = [[name, f"{nanoseconds(study_of(spec, *sets))[0]:.1f}"] for name, (spec, sets) in cases.items()]
+    return table(["Option", "ns per trial and chain"], rows)

@@ -54,15 +54,15 @@ def scratch() -> Path:
 def project(model: dict, groups: dict[str, int], segments: int, **sampler: object) -> Path:
     """The spec of a newly simulated study, with so many blocks or games a person."""
     spec = scratch() / "spec.yaml"
-    design = {"groups": groups, "games" if model is SWITCHING else "blocks": segments}
+    design = {"groups": groups, "games" if model["model"] == "task_switching" else "blocks": segments}
     keys = {"data": {"path": "trials.parquet"}, "simulate": design, "sampler": sampler}
     spec.write_text(yaml.safe_dump(model | keys))
     cartsfit("simulate", spec, "-o", spec.with_name("trials.parquet"))
     return spec
 
 
-def study_of(spec: Path) -> Study:
-    return load_study(load_spec(spec))
+def study_of(spec: Path, *overrides: str) -> Study:
+    return load_study(load_spec(spec, overrides))
 
 
 def compile_for(model: dict) -> None:

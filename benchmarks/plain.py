@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numba import njit
 
+compiled = njit(fastmath=True, error_model="numpy", forceinline=True)
 
-@njit(fastmath=True)
+
+@compiled
 def lower_bound_log_density(time, drift, a, w):
     u, series = time / (a * a), 0.0
     if u < 0.5:
@@ -19,7 +21,7 @@ def lower_bound_log_density(time, drift, a, w):
     return math.log(max(series, 1e-300) / (a * a)) - drift * (a * w + 0.5 * drift * time)
 
 
-@njit(fastmath=True)
+@compiled
 def tcm(values, trials, observed, starts):
     rho, lambda_, alpha, kappa, gamma, tau, nu, a, w, t0 = values
     total = 0.0
@@ -55,7 +57,7 @@ def tcm(values, trials, observed, starts):
     return total
 
 
-@njit(fastmath=True)
+@compiled
 def density_and_survival(drift, time, alpha, sigma):
     spread = sigma * math.sqrt(2 * time)
     short = (alpha - drift * time) / spread
@@ -67,12 +69,12 @@ def density_and_survival(drift, time, alpha, sigma):
     ) / 2
 
 
-@njit(fastmath=True)
+@compiled
 def practised(start, end, delta, games):
     return end + (start - end) * math.exp(-math.exp(delta) * games)
 
 
-@njit(fastmath=True)
+@compiled
 def task_switching(values, trials, observed, starts):
     theta_c, theta_o, gamma_v, tau_u, gamma_u, tau_g, gamma_g, tau_h, gamma_h = values[:9]
     delta_v, delta_u, delta_g, delta_h, alpha, sigma, t0 = values[9:]

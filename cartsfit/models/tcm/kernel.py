@@ -38,22 +38,27 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
     """The recursion in which each item's row of M gains learning(p, f[item], (M t)[item]) times t."""
 
     def recursion(p: Any, trials: Any, out: Out) -> None:
-        size = trials[-1].units
-        context, owed, learned, predicted = zeros(size), zeros(size, size), zeros(size), zeros(size)
+        size, rows = np.int64(trials[-1].units), np.int64(trials[0].rows)
+        context, owed, learned, predicted = zeros(size), zeros(size, rows), zeros(rows), zeros(rows)
         context[0], scale, per_tau = 1.0, splat(1.0), 1.0 / p.tau
-        # Only the items that have been shown, and will be again, need their rows kept up.
-        live, living, units = np.empty(size, np.uint16), 0, 1
+        # An item has a row only from its first showing to its last. The rows in use are live[:living].
+        row_of, live, living, units = np.empty(size, np.uint16), np.arange(rows).astype(np.uint16), 0, 1
 
         for i in range(len(trials)):
             trial = trials[i]
+            for item in range(units, trial.units):
+                row_of[item] = live[living]
+                _clear(live[living], units, owed, learned, predicted)
+                living += 1
             a, b = trial.a, trial.b
+            row_a, row_b = row_of[a], row_of[b]
             both = context[a] + context[b]
             readout = scale * both
             familiarity = p.lambda_ * (1.0 - exp_in_range(maximum(-readout * per_tau, -60.0)))
             match, distance = splat(0.0), splat(0.0)
             for unit in range(units if min(a, b) < units else 0):
-                of_a = learned[a] * context[unit] - owed[unit, a]
-                of_b = learned[b] * context[unit] - owed[unit, b]
+                of_a = learned[row_a] * context[unit] - owed[unit, row_a]
+                of_b = learned[row_b] * context[unit] - owed[unit, row_b]
                 match += of_a * of_b
                 distance += (of_a - of_b) * (of_a - of_b)
             mismatch = p.gamma * sqrt(distance)
@@ -61,13 +66,10 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
             wiener(out, i, drift, p.a, p.w, p.t0)
             record(out, i, (drift, familiarity, match, mismatch))
 
-            for item in range(units, trial.units):
-                live[living] = item
-                living += 1
             units = trial.units
-            for item, last in ((a, trial.last_a), (b, trial.last_b)):
+            for row, last in ((row_a, trial.last_a), (row_b, trial.last_b)):
                 if last:
-                    living = _remove(live, living, item)
+                    living = _release(live, living, row)
 
             rate = p.rho * exp_in_range(-readout)
             kept, entering = maximum(1.0 - rate, _LEAST_KEPT), rate * (0.5 if a == b else math.sqrt(0.5))
@@ -81,7 +83,7 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
 
             for place in range(living):
                 row = live[place]
-                step = learning(p, (row == a) + (row == b), predicted[row])
+                step = learning(p, (row == row_a) + (row == row_b), predicted[row])
                 total = learned[row] + step * scale
                 to_pair = total * both - owed[a, row] - owed[b, row]
                 learned[row], predicted[row] = total, kept * (predicted[row] + step) + entering * to_pair
@@ -95,9 +97,18 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
 
 
 @borrowing
-def _remove(live: Any, living: int, item: int) -> int:
+def _clear(row: int, units: int, owed: Any, learned: Any, predicted: Any) -> None:
+    learned[row], predicted[row] = 0.0, 0.0
+    for unit in range(units):
+        owed[unit, row] = 0.0
+
+
+@borrowing
+def _release(live: Any, living: int, row: int) -> int:
+    last = live[living - 1]
     for place in range(living):
-        live[place] = live[living - 1] if live[place] == item else live[place]
+        live[place] = last if live[place] == row else live[place]
+    live[living - 1] = row
     return living - 1
 
 

@@ -15,7 +15,7 @@ from cartsfit.spec.links import LOG, LOGIT
 from cartsfit.spec.priors import Floats, parse_prior
 from cartsfit.trials import Column, Person, Trials
 
-MAX_ITEMS = 1500  # in a block; its memory takes 128 bytes x items^2
+MAX_ITEMS = 1500  # in a block; its memory can take 128 bytes x items^2
 _POSITIVE = parse_prior("normal(1, 1)")
 
 
@@ -60,11 +60,13 @@ class TemporalContext(WienerModel):
         is_first[first], is_last[len(item) - 1 - from_end] = True, True
         seen = np.cumsum(is_first)
         seen = np.minimum(seen - (seen[2 * person.starts[block]] - 1), MAX_ITEMS + 1).astype(np.uint16)
+        in_use = np.cumsum(is_first) - np.cumsum(is_last) + 2  # 2: a trial's rows are released after it
         number = seen[first][which]
         return {
             "a": number[::2],
             "b": number[1::2],
             "units": seen[1::2] + 1,
+            "rows": np.full(len(block) // 2, min(in_use.max(), MAX_ITEMS), np.uint16),
             "last_a": is_last[::2],
             "last_b": is_last[1::2],
         }
