@@ -8,6 +8,7 @@ import numpy as np
 from cartsfit.errors import InputError
 from cartsfit.models.study import Study
 from cartsfit.spec.priors import Floats
+from cartsfit.spec.schema import PLAINLY_MILLISECONDS
 from cartsfit.spec.validation import suggest
 from cartsfit.trials import Source
 from cartsfit.trials.labels import read_labels
@@ -61,7 +62,7 @@ class GivenValues:
                 if not parameter.allows(value):
                     wrong = "empty" if np.isnan(value) else f"{value:g}"
                     raise source.error(row, name, f"should be {parameter.valid_range}, not {wrong}")
-                if name == "t0" and value >= 20:
+                if name == "t0" and value >= PLAINLY_MILLISECONDS:
                     raise source.error(row, name, f"{value:g} is plainly in milliseconds: give seconds")
         return values
 

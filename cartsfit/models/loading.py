@@ -53,8 +53,12 @@ def _check_definition(model: type[SequentialModel], source: str) -> None:
             raise InputError(f"{source}: class {model.__name__} needs `{attribute}`")
     if issubclass(model, WienerModel) and len(model.responses) != 2:
         raise InputError(f"{source}: a WienerModel has two `responses`")
-    if not isinstance(model.parameters, Sequence):
-        raise InputError(f"{source}: `parameters` should be a list of Parameter")
+    for attribute in ("parameters", "columns", "latent", "cells"):
+        listed = getattr(model, attribute)
+        if isinstance(listed, str) or not isinstance(listed, Sequence):
+            raise InputError(f"{source}: `{attribute}` should be a tuple. One item needs a comma: (item,)")
+    if "self" in inspect.signature(model.recursion).parameters:
+        raise InputError(f"{source}: `recursion` takes (p, trials, out) without self, under @staticmethod")
     names = [parameter.name for parameter in model.parameters]
     for name in names:
         if not name.isidentifier() or name.startswith("_") or name in _TAKEN or names.count(name) > 1:

@@ -25,6 +25,7 @@ MAX_ITERATIONS = 1_000_000
 MAX_STORED_DRAWS = 2_000_000
 MAX_SIMULATED_PEOPLE = 100_000
 MAX_SIMULATED_SEGMENTS = 10_000
+PLAINLY_MILLISECONDS = 20  # as a value of t0
 LEAST_CHAINS = {"adaptive": 8, "classic": 4}
 
 
@@ -267,3 +268,10 @@ class Spec(Section):
     output: Path = Field(
         default=Path(), description="The results folder. Default: results/<the spec file's stem>."
     )
+
+    @model_validator(mode="after")
+    def _t0_in_seconds(self) -> Self:
+        t0 = self.parameters["t0"].fixed if "t0" in self.parameters else None
+        if t0 is not None and t0 >= PLAINLY_MILLISECONDS:
+            raise ValueError(f"parameters.t0.fixed is in seconds whatever rt_unit says: write {t0 / 1000:g}")
+        return self

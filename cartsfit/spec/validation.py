@@ -80,5 +80,7 @@ def _unknown(parent: str, name: str, context: Mapping[str, Any]) -> str:
     elif ":" in name:
         hint = " (a space must follow the colon)"
     else:
-        hint = suggest(name, context["known"]) or f" (known: {', '.join(context['known']) or 'none'})"
+        known = [each for each in context["known"] if parent or each != "path"]  # a spec's own is not typed
+        where = "; a model's own settings go under 'options'" if "options" in known else ""
+        hint = suggest(name, known) or f" (known: {', '.join(known) or 'none'}{where})"
     return f"unknown key {key!r}{hint}"

@@ -31,6 +31,9 @@ def read_trials(source: Source, columns: Sequence[Column], segment: str | None) 
             asked.setdefault(column.name, column)
     keys = [name for name in (*IDENTIFIERS, *([segment, "trial"] if segment else [])) if source.has(name)]
     filters = [name for name in _score_names(source) if name != "trial" or source.has(name)]
+    for name in filters:
+        if not source.has(name):
+            raise InputError(f"data.score_where: {source.missing(name)}, or put quotes around a label")
     needed = [*keys, *asked, *filters, *source.data.exclude]
     known = {*needed, *IDENTIFIERS, *(column.name for column in columns), segment or "trial", "trial"}
     notes = oversights(source, known, segment)

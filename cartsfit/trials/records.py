@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,17 +15,22 @@ from cartsfit.errors import InputError
 
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Kind = Literal["label", "number", "flag", "auto"]
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
     # auto: a number if every cell is one, a flag if every cell is true or false, else a label
-    kind: Literal["label", "number", "flag", "auto"] = "label"
+    kind: Kind = "label"
     required: bool = True  # False: may be absent from the file, and then from Person.columns
     nullable: bool = False  # cells may be empty
     levels: tuple[str, ...] | None = None  # the only labels allowed, in code order
     pool: str | None = None  # label columns of one pool share their codes
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise TypeError(f"the kind of {self.name} should be one of {', '.join(get_args(Kind))}")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ MAX_TRIALS = 100_000_000
 FILE_STEM = "(file)"  # the participant's heading where the spec says that no column gives it
 _NARROW = 14  # columns
 IDENTIFIERS = ("participant", "group", "condition")
+_USUAL = (*IDENTIFIERS, "block", "game", "trial", "response", "rt")
 _NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "null", "na", "[]")
 
 
@@ -158,7 +159,13 @@ class Source:
         if heading is None:
             return InputError(f"data.columns.{name} is empty, but the column {name!r} is needed")
         table = next(table for table in self.tables if not table.has(heading))
+        if table.has(name) and heading in _USUAL:
+            return InputError(
+                f"{table.label} has no column {heading!r}, which data.columns.{name} names."
+                f" Our name comes first: did you mean {{{heading}: {name}}}?"
+            )
         names = [*table.names, *(self.people.tables[0].names if self.people else ())]
+        names = [each for each in names if each != FILE_STEM]
         near = near_matches(heading, names, most=5)
         listed = ", ".join(map(repr, near or names[:40]))
         return InputError(

@@ -128,6 +128,14 @@ GOOD = "wiener(out, i, p.v, p.a, 0.5, 0.2)"
         (GOOD, {"edit": ('"a", LOG', '"a", "log"')}, "line 8: .*the link of a should be"),
         (GOOD, {"edit": ('Parameter("v")', 'Parameter("chain")')}, "'chain' cannot name a parameter"),
         (GOOD, {"edit": ("responses", "answers")}, "needs `responses`"),
+        (GOOD, {"edit": ('"number"),)', '"number"))')}, "`columns` should be a tuple"),
+        (
+            GOOD,
+            {"edit": ("    columns", '    latent = ("drift")\n    columns')},
+            "`latent` should be a tuple",
+        ),
+        (GOOD, {"edit": ('"number"', '"numeric"')}, "line 7: .*the kind of x should be one of"),
+        (GOOD, {"edit": ("recursion(p", "recursion(self, p")}, "without self"),
         (GOOD, {"base": "object"}, "should define one subclass"),
     ],
 )

@@ -61,6 +61,12 @@ REFUSED = {
     "exclusion of nobody": (CLEAN, {"exclude": {"participant": "7"}}, "no '7' (did you mean '007'?)"),
     "exclusion of all": (CLEAN, {"exclude": {"block": ["1", "2"]}}, "leaves no trials"),
     "exclusion of part": (CLEAN, {"exclude": {"trial": "1"}}, "Use data.score_where"),
+    "label without quotes": (CLEAN, {"score_where": "group == young"}, "put quotes around a label"),
+    "columns the wrong way round": (
+        CLEAN.replace("participant", "subject"),
+        {"columns": {"subject": "participant"}},
+        "did you mean {participant: subject}",
+    ),
     "nothing scored": (CLEAN, {"score_where": "trial > 5"}, "no trial passes"),
     "header alone": (HEADER + "\n", {}, "no rows"),
     "no header": (" ;", {}, "trials.csv"),
