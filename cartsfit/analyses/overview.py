@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cartsfit.models.base import Flags
 from cartsfit.models.study import Study
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Person
 
 MOST_MEASURED = 500  # deriving the correct responses takes longer than reading the trials
+REASONS = ("outside data.score_where", "without a response", "at or under rt_min", "left out by the model")
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,36 @@ def overview_of(study: Study) -> Overview:
     segments = study.model.segment and f"{study.model.segment}s"
     header = ["group", "condition", "people", segments or "", "trials", "scored", "accuracy", "median RT (s)"]
     rows: list[list[object]] = []
-    unfit = []
     for labels, people in sorted(members.items()):
         counts = np.zeros(3, int)
         for person in people:
             scored = study.scored(person)
             counts += (len(person.starts) - 1, len(scored), count := np.count_nonzero(scored))
             if count < len(scored):
-                unscored.update(_reasons(study, person, ~scored))
-            if not count:
-                unfit.append(repr(person.participant))
+                unscored.update(dict(zip(REASONS, unscored_counts(study, person), strict=True)))
         rows.append([*labels, len(people), *counts.tolist(), *_measures(study, people)])
     shown = [n for n, name in enumerate(header) if name and any(row[n] is not None for row in rows)]
-    notes = []
-    if unfit:
-        notes.append(f"No trial is scored for participant {', '.join(unfit[:10])}: their fit is the prior.")
+    notes = notes_on(study)
     if max(map(len, members.values())) > MOST_MEASURED:
         notes.append(f"Accuracy and RT are those of up to {MOST_MEASURED} people of each group.")
     return Overview([header[n] for n in shown], [[row[n] for n in shown] for row in rows], unscored, notes)
+
+
+def notes_on(study: Study) -> list[str]:
+    """What a user should know of the data before trusting a fit."""
+    notes = list(study.trials.notes)
+    unfit = [
+        repr(person.participant) + (f" ({person.condition})" if person.condition else "")
+        for person in study.people
+        if not study.scored(person).any()
+    ]
+    if unfit:
+        listed = ", ".join(unfit[:10]) + (f" and {len(unfit) - 10:,} more" if len(unfit) > 10 else "")
+        notes.append(f"No trial is scored for participant {listed}: their fit is the prior.")
+    t0 = study.parameter("t0").fixed if "t0" in study.names and "rt" in study.people[0].columns else None
+    if t0 and (fast := sum(int((one.columns["rt"][study.scored(one)] <= t0).sum()) for one in study.people)):
+        notes.append(f"t0 is fixed at {t0:g} s, so only a guess can explain {fast:,} scored RT(s).")
+    return notes
 
 
 def _measures(study: Study, people: list[Person]) -> list[float | None]:
@@ -69,16 +81,13 @@ def _typical(values: Floats, average: Callable[[Floats], Any]) -> float | None:
     return float(average(known)) if known.size else None
 
 
-def _reasons(study: Study, person: Person, left: Flags) -> dict[str, int]:
-    """Each unscored trial counts under the first reason that applies to it."""
-    reasons = {"outside data.score_where": ~person.wanted}
-    if "rt" in person.columns:
-        reasons["without a response"] = np.isnan(person.columns["rt"]) | (
-            person.columns.get("response", 0) < 0
-        )
-        reasons["at or under rt_min"] = person.columns["rt"] <= study.rt_min
-    reasons["left out by the model"] = left
-    counts = {}
-    for reason, applies in reasons.items():
-        counts[reason], left = int(np.count_nonzero(left & applies)), left & ~applies
+def unscored_counts(study: Study, person: Person) -> list[int]:
+    """In the order of REASONS. Each unscored trial counts under the first that applies."""
+    left, columns = ~study.scored(person), person.columns
+    rt = columns.get("rt", np.inf)
+    silent = np.isnan(rt) | (columns["response"] < 0 if "response" in person.levels else False)
+    counts = []
+    for applies in (~person.wanted, silent, rt <= study.rt_min, True):
+        counts.append(int(np.count_nonzero(left & applies)))
+        left &= np.logical_not(applies)
     return counts

@@ -40,7 +40,7 @@ def command(spec: Spec) -> None:
     click.echo(f"Not scored: {reasons or 'nothing'}\n")
     show_table(["parameter", "prior"], [(name, study.prior_text(name)) for name in study.names])
     click.echo(f"\n{_cost(study, units)}")
-    say_notes([*study.trials.notes, *overview.notes])
+    say_notes(overview.notes)
 
 
 def _cost(study: Study, units: list[Unit]) -> str:

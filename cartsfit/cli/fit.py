@@ -39,12 +39,13 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str | No
 @unconverged_option
 def command(spec: Spec, jobs: int | None, shard: Shard | None, force: bool, allow_unconverged: bool) -> None:
     """Fit what is not fitted yet, then summarise."""
+    from cartsfit.analyses.overview import notes_on
     from cartsfit.batch.runner import fit_study
     from cartsfit.models.study import load_study
 
     with without_pandas(spec):
         study = load_study(spec)
-    say_notes(study.trials.notes)
+    say_notes(notes_on(study))
     store = fit_study(study, jobs, shard, force, say)
     if shard is None:
         show_summary(store)

@@ -146,3 +146,17 @@ def test_the_manifest_describes_every_unit(reference):
     assert manifest["data_hashes"] == {"trials.csv": hashlib.sha256(content).hexdigest()}
     assert manifest["packages"]["numpy"] == np.__version__
     assert manifest["spec"]["options"]["contaminant"] == 0.05
+
+
+def test_a_person_with_no_scored_trial_is_named_and_changes_no_group_result(tmp_path):
+    unscored, absent = Project(tmp_path / "unscored"), Project(tmp_path / "absent")
+    assert (
+        "No trial is scored for participant 'p2'"
+        in unscored.fit("--set=data.score_where=participant != 'p2'").stderr
+    )
+    absent.fit("--set=data.exclude.participant=p2")
+    for name in ("summary", "contrasts", "derived/practice", "derived/activation", "derived/ahead"):
+        tables = [pl.read_parquet(project.output / f"{name}.parquet") for project in (unscored, absent)]
+        if name == "summary":
+            tables = [table.filter(level="group") for table in tables]
+        assert len(tables[0]) and tables[0].equals(tables[1]), name

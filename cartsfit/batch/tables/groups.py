@@ -25,6 +25,10 @@ Cell = tuple[str, str | None]  # a group and a condition
 Keys = Mapping[str, np.ndarray]  # the columns that name each quantity
 
 
+def cell_label(cell: Cell) -> str:
+    return cell[0] if cell[1] is None else f"{cell[0]}, {cell[1]}"
+
+
 def rng_for(seed: int, *labels: object) -> np.random.Generator:
     """A stream that depends on these labels alone, and so not on who else is in the study."""
     return np.random.default_rng(int(digest([seed, *labels]), 16))
@@ -35,6 +39,14 @@ def people_by_cell(store: Store) -> dict[Cell, list[Person]]:
     for person in store.study.people:
         cells[person.group, person.condition].append(person)
     return dict(sorted(cells.items()))
+
+
+def averaged_by_cell(store: Store) -> dict[Cell, list[Person]]:
+    """Who counts in averages. A person with no scored trial would only pull them toward the prior."""
+    return {
+        cell: [person for person in people if store.study.scored(person).any()] or people
+        for cell, people in people_by_cell(store).items()
+    }
 
 
 def converged_by_cell(store: Store) -> dict[Cell, bool]:
@@ -107,12 +119,16 @@ class GroupAverages:
     def __init__(self, store: Store, keys: Keys, draws: int) -> None:
         self.store, self.keys = store, keys
         self.shape = (len(next(iter(keys.values()))), draws)
-        self.cells = {cell: Average(*self.shape) for cell in people_by_cell(store)}
+        members = averaged_by_cell(store)
+        self.people = {person for people in members.values() for person in people}
+        self.cells = {cell: Average(*self.shape) for cell in members}
         self._paired: dict[tuple[Cell, Cell], Average] = defaultdict(lambda: Average(*self.shape))
         self._earlier: list[tuple[Person, np.ndarray]] = []
 
     def add(self, person: Person, values: np.ndarray) -> None:
         """`values` is NaN in the quantities that the person lacks. Add people in the study's order."""
+        if person not in self.people:
+            return
         cell, weights = (person.group, person.condition), weights_of(self.store, person, self.shape[1])
         rows = ~np.isnan(values[:, 0])
         self.cells[cell].add(values, weights, rows)

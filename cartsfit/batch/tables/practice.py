@@ -15,10 +15,10 @@ from cartsfit.batch.frames import frame, place, stack, write_table
 from cartsfit.batch.tables.groups import (
     Cell,
     GroupAverages,
+    averaged_by_cell,
     comparable,
     converged_by_cell,
     pair_columns,
-    people_by_cell,
     weights_of,
 )
 from cartsfit.batch.tables.thinning import thinned_draws
@@ -46,7 +46,7 @@ def write_practice(store: Store, model: TaskSwitching, folder: Path) -> None:
     numbers = games + model.options.first_game
     numbers = numbers.astype(int) if (numbers % 1 == 0).all() else numbers
     played = {person: _within(games, model.games(person)) for person in store.study.people}
-    cells = people_by_cell(store)
+    cells = averaged_by_cell(store)
     reached = {cell: np.any([played[person] for person in people], 0) for cell, people in cells.items()}
     shared = np.all(list(reached.values()), 0)
     for_runs = _thin(np.flatnonzero(shared) if shared.any() else np.arange(len(games)), 3)
@@ -66,8 +66,9 @@ def write_practice(store: Store, model: TaskSwitching, folder: Path) -> None:
         practice.add(person, values)
         activations = within_run({name: curve[for_runs] for name, curve in curves.items()})
         runs.add(person, np.reshape(list(activations.values()), runs.shape))
-        standing = np.array([curves[name][for_ahead[cell]] for name in _AHEAD], np.float32)
-        standings[cell].append(spread_evenly(standing, _AHEAD_DRAWS))
+        if person in practice.people:
+            standing = np.array([curves[name][for_ahead[cell]] for name in _AHEAD], np.float32)
+            standings[cell].append(spread_evenly(standing, _AHEAD_DRAWS))
         rows = np.tile(played[person], len(curves))
         columns = {
             **place(*cell),
@@ -120,7 +121,7 @@ def _ahead(
     store: Store, standings: dict[Cell, list[np.ndarray]], games: dict[Cell, np.ndarray]
 ) -> Iterator[pa.Table]:
     """For two groups and each one's practice, the share of pairs of people in which the first is ahead."""
-    converged, cells = converged_by_cell(store), people_by_cell(store)
+    converged, cells = converged_by_cell(store), averaged_by_cell(store)
     pairs = [(a, b) for a, b in comparable(list(cells)) if a[0] != b[0]]
     weights = [
         np.array([weights_of(store, one, _AHEAD_DRAWS) for one in people]) for people in cells.values()

@@ -10,7 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack, write_table
-from cartsfit.batch.tables.groups import Cell, GroupAverages, GroupPosteriors, people_by_cell
+from cartsfit.batch.tables.groups import (
+    Cell,
+    GroupAverages,
+    GroupPosteriors,
+    averaged_by_cell,
+    people_by_cell,
+)
 from cartsfit.batch.tables.practice import write_practice
 from cartsfit.batch.tables.thinning import thinned_draws
 from cartsfit.batch.tables.unit_rows import MOSTLY_PRIOR
@@ -37,7 +43,7 @@ def write_tables(study: Study, store: Store) -> None:
     if isinstance(study.model, TaskSwitching):
         write_practice(store, study.model, derived)
     units = store.unit_summaries()
-    summary = stack([units, *_mean_rows(groups, units)])
+    summary = stack([units, *_mean_rows(store, groups, units)])
     order = [name for name in ("level", "group", "condition", "participant") if name in summary.column_names]
     write_table(store.folder / "summary.parquet", summary.sort_by([(name, "ascending") for name in order]))
 
@@ -107,13 +113,14 @@ def _medians(study: Study, store: Store, groups: GroupPosteriors) -> GroupPoster
     )
 
 
-def _mean_rows(groups: GroupPosteriors, units: pa.Table) -> list[pa.Table]:
+def _mean_rows(store: Store, groups: GroupPosteriors, units: pa.Table) -> list[pa.Table]:
     """An average has no chains: it takes its people's worst diagnostics and their typical contraction."""
     judged = ("rhat", "ess_bulk", "ess_tail", "contraction", "prior_conflict")
+    averaged = {(one.participant, one.condition) for cell in averaged_by_cell(store).values() for one in cell}
     members = defaultdict(list)
     for batch in units.to_batches(10_000):
         for row in batch.to_pylist():
-            if row["level"] == "participant":
+            if row["level"] == "participant" and (row["participant"], row.get("condition")) in averaged:
                 key = row["group"], row.get("condition"), f"{row['parameter']}_mean"
                 members[key].append([row[name] for name in judged])
     names = groups.keys["parameter"]
