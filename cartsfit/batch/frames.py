@@ -75,6 +75,14 @@ def write_tables_in_turn(path: Path, tables: Iterator[pa.Table], digest: str | N
         writer.write_table(stack(waiting))
 
 
-def read_rows(path: Path) -> list[dict[str, Any]]:
+def read_rows(path: Path, **equal: object) -> list[dict[str, Any]]:
+    """The rows that hold these values. Filtered in batches, since most tables are mostly people's rows."""
+    rows: list[dict[str, Any]] = []
     with pq.ParquetFile(path) as file:
-        return file.read(use_threads=False).to_pylist()
+        for batch in file.iter_batches(use_threads=False):
+            passing = np.ones(len(batch), bool)
+            for name, value in equal.items():
+                passing &= np.array(batch[name].to_pylist(), object) == value
+            for start, stop in np.flatnonzero(np.diff(passing, prepend=False, append=False)).reshape(-1, 2):
+                rows += batch[start:stop].to_pylist()
+    return rows

@@ -27,7 +27,7 @@ def command(spec: Spec, params: Path | None, output: Path) -> None:
     from cartsfit.analyses.given import GivenValues
     from cartsfit.batch.store import open_results
     from cartsfit.models.study import load_study
-    from cartsfit.trials.exporting import check_destination, write_table
+    from cartsfit.trials.exporting import check_destination, export_table
 
     study = load_study(spec)
     check_destination(output, [*study.trials.files, *([params] if params else [])])
@@ -40,6 +40,6 @@ def command(spec: Spec, params: Path | None, output: Path) -> None:
             say_notes([f"The medians of {unconverged:,} of the people come from fits that did not converge."])
         values = posterior_medians(store)
     table = evaluate_trials(study, values)
-    write_table(table, output)
+    export_table(table, output)
     scored = table["log_likelihood"].drop_null().to_numpy()
     say(f"Wrote {output}: {len(table):,} trials, {len(scored):,} scored, log likelihood {scored.sum():,.4f}")

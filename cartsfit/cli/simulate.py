@@ -34,7 +34,7 @@ def command(spec: Spec, output: Path, params: Path | None, design: str | None, f
 
     from cartsfit.analyses import simulation
     from cartsfit.analyses.given import GivenValues
-    from cartsfit.trials.exporting import check_destination, table_of, write_table
+    from cartsfit.trials.exporting import check_destination, export_table, table_of
 
     data = _data_files(spec)
     truth = output.with_name(f"{output.stem}_truth{output.suffix}")
@@ -55,8 +55,8 @@ def command(spec: Spec, output: Path, params: Path | None, design: str | None, f
 
     table = table_of(simulated.study.people)
     if not (params and truth.exists() and truth.samefile(params)):
-        write_table(simulated.truth(), truth)
-    write_table(table, output)
+        export_table(simulated.truth(), truth)
+    export_table(table, output)
     whose = "the data's own" if design == "own" else "the built-in"
     say(f"Wrote {output}: {len(table):,} trials on {whose} design. The true values are in {truth}")
 

@@ -19,10 +19,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from cartsfit.batch.tables.groups import Cell
+from cartsfit.batch.tables.groups import Cell, cell_label
 from cartsfit.files import atomic
 from cartsfit.report.parts import Plot
-from cartsfit.report.results import cell_label
 
 WIDTH = 7.0  # inches: two columns of a journal
 DPI = 300

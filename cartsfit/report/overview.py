@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from cartsfit.analyses.overview import unscored_counts
+from cartsfit.batch.tables.groups import cell_label
 from cartsfit.report.parts import Section, Table, counted
-from cartsfit.report.results import MOST_CELLS, Results, cell_label, split
-from cartsfit.trials import Person
+from cartsfit.report.results import MOST_CELLS, Results, split
 
 
 def headline(results: Results) -> str:
@@ -42,7 +43,7 @@ def exclusions(results: Results) -> Section:
     study, manifest = results.study, results.manifest
     reasons = ["Outside score_where", "No response", f"RT ≤ {study.rt_min:g} s", "Filtered or empty"]
     counts = {
-        cell: np.sum([_unscored(results, one) for one in people], 0)
+        cell: np.sum([unscored_counts(study, one) for one in people], 0)
         for cell, people in results.people.items()
     }
     shown = np.flatnonzero(np.any(list(counts.values()), 0))
@@ -70,15 +71,3 @@ def exclusions(results: Results) -> Section:
     if len(results.people) > MOST_CELLS:
         parts.append(f"The figures show the first {MOST_CELLS} of the {len(results.people):,} groups.")
     return Section("Data and exclusions", [*parts, *manifest["notes"]])
-
-
-def _unscored(results: Results, person: Person) -> list[int]:
-    """Each unscored trial counts under the first reason that applies."""
-    left, columns = ~results.study.scored(person), person.columns
-    rt = columns.get("rt", np.inf)
-    silent = np.isnan(rt) | (columns["response"] < 0 if "response" in person.levels else False)
-    counts = []
-    for applies in (~person.wanted, silent, rt <= results.study.rt_min, True):
-        counts.append(int((left & applies).sum()))
-        left &= np.logical_not(applies)
-    return counts

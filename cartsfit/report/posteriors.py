@@ -9,10 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from cartsfit.batch.tables.groups import cell_label
 from cartsfit.report import drawing
 from cartsfit.report.densities import density, enclosed_mass
 from cartsfit.report.parts import Numeric, Plot, Section, Table, interval, overlap_text
-from cartsfit.report.results import Results, Row, by_cell, cell_label, numbers, pair_of, split
+from cartsfit.report.results import Results, Row, by_cell, numbers, pair_of, split
 
 _MOST_JOINT = 9
 _FLAGS = {"mostly_prior": "mostly prior", "prior_conflict": "conflicts with the prior"}

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from cartsfit.batch.tables.groups import Cell
+from cartsfit.batch.tables.groups import Cell, cell_label
 from cartsfit.report import drawing
 from cartsfit.report.parts import Plot, Section
-from cartsfit.report.results import Results, Row, by_cell, cell_label, numbers, pair_of, split
+from cartsfit.report.results import Results, Row, by_cell, numbers, pair_of, split
 
 _MOST_PAIRS = 16
 _TITLES = {

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from cartsfit.batch.folder import MANIFEST
-from cartsfit.batch.frames import DIGEST_KEY
+from cartsfit.batch.frames import DIGEST_KEY, read_rows
 from cartsfit.batch.store import Store
 from cartsfit.batch.tables.groups import Cell, people_by_cell
 from cartsfit.errors import RunError
@@ -20,19 +20,6 @@ from cartsfit.spec.priors import Floats
 Row = dict[str, Any]
 MOST_CELLS = 12  # in figures; tables have them all
 _GROUP_DRAWS = "derived/group_draws.parquet"
-
-
-def read_rows(path: Path, **equal: object) -> list[Row]:
-    """The rows that hold these values. Filtered in batches, since most tables are mostly people's rows."""
-    rows: list[Row] = []
-    with pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(use_threads=False):
-            passing = np.ones(len(batch), bool)
-            for name, value in equal.items():
-                passing &= np.array(batch[name].to_pylist(), object) == value
-            for start, stop in np.flatnonzero(np.diff(passing, prepend=False, append=False)).reshape(-1, 2):
-                rows += batch[start:stop].to_pylist()
-    return rows
 
 
 def split(rows: Iterable[Row], *names: str) -> dict[Any, list[Row]]:
@@ -50,10 +37,6 @@ def by_cell(rows: Iterable[Row]) -> dict[Cell, list[Row]]:
 def numbers(rows: Sequence[Row], *names: str) -> Floats:
     """[name, row], with NaN for null."""
     return np.array([[row[name] for row in rows] for name in names], float)
-
-
-def cell_label(cell: Cell) -> str:
-    return cell[0] if cell[1] is None else f"{cell[0]}, {cell[1]}"
 
 
 def pair_of(row: Row) -> tuple[Cell, Cell]:

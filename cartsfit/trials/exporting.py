@@ -87,7 +87,7 @@ def check_destination(path: Path, inputs: Sequence[Path], advice: str = "") -> N
         raise InputError(f"{path} is an input of this command. Write to another file{advice}")
 
 
-def write_table(columns: Mapping[str, pa.Array] | pa.Table, path: Path) -> None:
+def export_table(columns: Mapping[str, pa.Array] | pa.Table, path: Path) -> None:
     """Parquet, CSV or TSV, by the name's ending."""
     table = pa.table(columns)
     with atomic(path) as temporary:

@@ -5,12 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cartsfit.spec.priors import Floats
 from cartsfit.trials.cells import Cells, how_to_map
 from cartsfit.trials.records import Mask, Rows
 from cartsfit.trials.source import Source
 from cartsfit.trials.spelling import value_key
-
-Floats = NDArray[np.float64]
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _NO_NUMBER = ("na", "n/a", "nan", "none", "null", "#n/a", ".", "-", "--", "–", "—", "[]")

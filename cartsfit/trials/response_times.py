@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartsfit.spec.priors import Floats
 from cartsfit.trials.cells import how_to_map
-from cartsfit.trials.numbers import Floats
 from cartsfit.trials.ordering import Sequenced
 from cartsfit.trials.source import Source
 

@@ -18,7 +18,7 @@ from cartsfit.cli.main import main
 from cartsfit.models.study import load_study
 from cartsfit.posterior.verdict import Verdict
 from cartsfit.spec.loading import load_spec
-from cartsfit.trials.exporting import table_of, write_table
+from cartsfit.trials.exporting import export_table, table_of
 
 SHAPE = (20, 50)
 
@@ -37,7 +37,7 @@ def simulate(spec, seed=1, conditions=()):
     for condition in conditions or [None]:
         people = simulate_outcomes(simulated.study, simulated.values, rng).study.people
         tables.append(table_of([replace(person, condition=condition) for person in people]))
-    write_table(pa.concat_tables(tables), spec.data.path)
+    export_table(pa.concat_tables(tables), spec.data.path)
     return {row["participant"]: row for row in simulated.truth().to_pylist()}
 
 

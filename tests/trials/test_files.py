@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials import Column, open_source
-from cartsfit.trials.exporting import table_of, write_table
+from cartsfit.trials.exporting import export_table, table_of
 from tests.trials.tables import CLEAN, EXPECTED, HEADER, ROWS, lines, plain, read, saved, without
 
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -172,11 +172,11 @@ def test_distinct_merges_case_across_columns(tmp_path):
 def test_what_we_write_reads_back(tmp_path, name):
     columns = [Column("block", "number"), Column("item_a"), Column("rt", "number", nullable=True)]
     trials = read(saved(tmp_path, CLEAN.replace("egg", '"e,""g""\tg"')), columns)
-    write_table(table_of(trials.people), tmp_path / name)
+    export_table(table_of(trials.people), tmp_path / name)
     assert plain(read(tmp_path / name, columns)) == plain(trials)
 
 
 def test_labels_are_no_formulas_in_text_files(tmp_path):
     labels = ["=1+1", "@x", "-1+1", "-1.5", "a=b"]
-    write_table({"label": pa.array(labels).dictionary_encode()}, tmp_path / "out.csv")
+    export_table({"label": pa.array(labels).dictionary_encode()}, tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["label", "'=1+1", "'@x", "'-1+1", "-1.5", "a=b"]

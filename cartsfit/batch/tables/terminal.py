@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from cartsfit.batch.frames import read_rows
-from cartsfit.batch.tables.groups import Cell, converged_by_cell
+from cartsfit.batch.tables.groups import Cell, cell_label, converged_by_cell
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store
@@ -36,7 +36,7 @@ def terminal_summary(study: Study, store: Store) -> tuple[list[str], list[list[o
     intervals = len(cells) <= _MOST_WITH_INTERVALS
     overlaps = {row["parameter"]: round(row["overlap"], 3) for row in contrasts if len(cells) == 2}
     header = ["median [95% HPD]" if intervals else "median"]
-    header += [_title(cell) + ("" if converged[cell] else " (not converged)") for cell in cells]
+    header += [cell_label(cell) + ("" if converged[cell] else " (not converged)") for cell in cells]
     header += ["overlap"] * bool(overlaps)
     more = len(converged) - len(cells)
     header.append(f"({more} more in summary.parquet)" if more else "")
@@ -50,10 +50,6 @@ def terminal_summary(study: Study, store: Store) -> tuple[list[str], list[list[o
 
 def _by_place(rows: list[Row]) -> dict[tuple[Cell, str], Row]:
     return {((row["group"], row.get("condition")), row["parameter"]): row for row in rows}
-
-
-def _title(cell: Cell) -> str:
-    return ", ".join(label for label in cell if label is not None)
 
 
 def _estimate(row: Row, interval: bool) -> str:
