@@ -73,7 +73,7 @@ def require_consent(store: Store, force: bool) -> Clearance:
     if clearance.objections and not force:
         listed = "".join(f"\n  {line}" for line in clearance.objections)
         raise InputError(
-            f"{store.folder} holds results of another spec:{listed}\n"
+            f"{store.folder} holds results of another spec or version:{listed}\n"
             "Choose another 'output' to keep them, or pass --force to replace them."
         )
     return clearance

@@ -115,4 +115,5 @@ def _explained(text: str) -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error).partition("\n")[0]
-        raise InputError(f"options.formula: in {text!r}: {reason}") from None
+        hint = " (R's factor(x) is C(x) here)" if "factor(" in text else ""
+        raise InputError(f"options.formula: in {text!r}: {reason}{hint}") from None
