@@ -1,6 +1,6 @@
 """Does the default sampler converge, and do different seeds agree? On simulated people and groups.
 
-Usage: python studies/convergence.py [people] [threes] [study]    (default: all three)
+Usage: python studies/convergence.py [people] [alone] [threes] [study]    (default: all)
 """
 
 import sys
@@ -60,6 +60,12 @@ def people() -> bool:
     return converged >= 0.98 * sum(PEOPLE.values())
 
 
+def alone() -> bool:
+    cases = [(f"simulate={{groups: {{one: 1}}, blocks: {seed % 4 + 1}}}", seed) for seed in range(40)]
+    studies = [simulated("car_study.yaml", seed, design) for design, seed in cases]
+    return tally("CAR people alone, 1 to 4 blocks", fit_all(studies)) >= 0.98 * len(studies)
+
+
 def threes() -> bool:
     studies = [simulated("car_study.yaml", seed, "simulate.groups={three: 3}") for seed in range(10)]
     return tally("groups of 3", fit_all(studies)) == len(studies)
@@ -80,6 +86,6 @@ def study() -> bool:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (people, threes, study)}
+    parts = {part.__name__: part for part in (people, alone, threes, study)}
     passed = [parts[name]() for name in sys.argv[1:] or parts]
     sys.exit(not all(passed))

@@ -183,7 +183,7 @@ def test_a_unit_that_falls_short_adapts_again_and_stops_at_the_limit():
 
 
 def test_stop_early_ends_a_unit_once_it_passes():
-    result = fit(simulated(CAR, "sampler={stop_early: true}", length=2))
+    result = fit(simulated(SWITCHING, "sampler={stop_early: true}", length=1))
     assert result.verdict.converged
     assert result.iterations < 1500
 

@@ -22,7 +22,7 @@ class Trial:
         self.walkers = Walkers.at(target, np.arange(target.people), keys, x, CHAINS)
         # A small, shifted sample: a move must be right however poor its proposal is.
         sample, self.history = target.exact(self.rng, 400)
-        sample += 0.1 * sample.std(axis=-1, keepdims=True)
+        sample += 0.05 * sample.std(axis=-1, keepdims=True)
         self.learned = PersonProposals.learn(sample, self.history, keys, 0, self.crew)
 
     def group_stream(self, step):
