@@ -109,7 +109,7 @@ def tcm_model(data, t0_max):
     numpyro.factor("trials", jax.vmap(by_block)(values, *data).sum())
 
 
-def tcm_seconds_per_iteration(study, linked, mu, sigma, tuning=15, timed=8):
+def tcm_seconds_per_iteration(study, linked, mu, sigma, tuning=50, timed=4):
     """An iteration's CPU seconds and leapfrog steps, from posterior draws linked[person, parameter, draw]."""
     trials, observed, _ = map(np.array, zip(*map(study.encode, study.people), strict=True))
     columns = (
@@ -126,7 +126,8 @@ def tcm_seconds_per_iteration(study, linked, mu, sigma, tuning=15, timed=8):
     scales = {(name,): jnp.array(draws.var(axis=-1).ravel()) for name, draws in free.items()}
     kernel = NUTS(
         tcm_model,
-        step_size=0.03,
+        step_size=0.01,
+        max_tree_depth=(3, 10),  # short paths are enough to tune the step size
         inverse_mass_matrix=scales,
         adapt_mass_matrix=False,
         init_strategy=init_to_value(values=start),

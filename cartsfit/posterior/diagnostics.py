@@ -36,7 +36,7 @@ def diagnose(draws: np.ndarray, populations: np.ndarray) -> Diagnostics:
         with np.errstate(divide="ignore", invalid="ignore"):
             for start in range(0, len(usable), step):
                 rows = usable[start : start + step]
-                found[:, rows] = _diagnose_block(flat[rows].astype(float, copy=False), members)
+                found[:, rows] = _diagnose_block(np.ascontiguousarray(flat[rows], float), members)
     return Diagnostics(*found.reshape(len(found), *shape))
 
 
