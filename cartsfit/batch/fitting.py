@@ -121,7 +121,8 @@ class UnitRun:
         }
         accepted = chains.walkers.accepted[:, : chains.chains] / (chains.iteration - chains.burn_in_ends)
         moved = {person.participant: shares for person, shares in zip(people, accepted, strict=True)}
-        return judge(group_draws | named, chains.populations, moved)
+        levels = dict(zip(moved, draws["log_likelihood"], strict=True))
+        return judge(group_draws | named, chains.populations, moved, levels)
 
     def _draws(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
         stored, target, study = self.state.draws, self.target, self.study

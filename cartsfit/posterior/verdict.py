@@ -24,11 +24,15 @@ class Verdict:
 
 
 def judge(
-    draws: Mapping[str, np.ndarray], populations: np.ndarray, moved: Mapping[str, np.ndarray]
+    draws: Mapping[str, np.ndarray],
+    populations: np.ndarray,
+    moved: Mapping[str, np.ndarray],
+    log_likelihoods: Mapping[str, np.ndarray] | None = None,
 ) -> Verdict:
     """Judge the (chains, draws) of every free parameter, keyed by the name that users should read.
 
-    `moved` holds, for each person, the share of proposals that each chain accepted since burn-in.
+    `moved` holds, for each person, the share of proposals that each chain accepted since burn-in, and
+    `log_likelihoods` the draws of their total.
     """
     names, arrays = list(draws), list(draws.values())
     stuck = _stuck_problems(moved)
@@ -45,7 +49,7 @@ def judge(
     ]
     found = Diagnostics(*np.concatenate(blocks, axis=1))
     ess = np.nan_to_num(np.minimum(found.ess_bulk, found.ess_tail))
-    unmixed = (*_mode_problems(names, found), *stuck)
+    unmixed = (*_mode_problems(names, found), *_climber_problems(log_likelihoods or {}), *stuck)
     problems = (*unmixed, *_ess_problems(names, ess, arrays[0].size, populations))
     return Verdict(not problems, float(ess.min()), not unmixed, problems)
 
@@ -70,6 +74,20 @@ def _mode_problems(names: Sequence[str], found: Diagnostics) -> list[str]:
             f"a chain is stuck apart from the others on {_name_worst(names, found.strays, found.strays > 0)}"
             ": raise sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
         )
+    return problems
+
+
+def _climber_problems(log_likelihoods: Mapping[str, np.ndarray]) -> list[str]:
+    """A chain that ends the run far above the others has found a mode that they missed."""
+    problems = []
+    for person, levels in log_likelihoods.items():
+        median, high = np.quantile(levels, [0.5, 0.9])
+        lead = levels[:, -max(levels.shape[1] // 4, 1) :].min(axis=1).max() - median
+        if lead > 3 * (high - median) + 3:
+            problems.append(
+                f"a chain of {person} found a better mode late, {lead:.0f} higher in log likelihood: raise "
+                "sampler.max_iterations"
+            )
     return problems
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from cartsfit.lanes import padded
-from cartsfit.sampler.annealing import POPULATIONS, Annealing
+from cartsfit.sampler.annealing import POPULATIONS, Annealing, Population, settled
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.gibbs import update_group
@@ -41,6 +41,8 @@ class Adaptive(Chains):
         super().__init__(target, labels, chains, burn_in)
         self.populations = np.arange(chains) * POPULATIONS // chains
         self.annealing: Annealing | None = Annealing(target, labels)
+        self.labels = labels
+        self.annealed: list[Population] = []
         self.group = broad_group(target, padded(chains))
         self.group_proposals: GroupProposals | None = None
         self.noncentred_scale, self.sweeps = 1.0, 1
@@ -48,18 +50,24 @@ class Adaptive(Chains):
 
     @property
     def started(self) -> float:
-        return self.annealing.stage / (self.annealing.stage + 10) if self.annealing else 1.0
+        stages = self.annealing.stage + 10 * len(self.annealed) if self.annealing else np.inf
+        return 1 - 10 / (stages + 10)
 
     def burn_in_again(self) -> None:
         """The posterior has proved hard, so from here on each iteration does more."""
         super().burn_in_again()
         self.sweeps = _HARD_SWEEPS
+        self.walkers.follow_leaders(self.chains)
 
     def _advance(self, target: Target, crew: Crew) -> None:
         if self.annealing:
             self.annealing.advance(target, crew)
             if self.annealing.done:
-                self._start(target, self.annealing, crew)
+                self.annealed += self.annealing.populations()
+                if target.hyperpriors or target.people > 1 or settled(self.annealed):
+                    self._start(target, crew)
+                else:
+                    self.annealing = Annealing(target, self.labels, len(self.annealed) // POPULATIONS)
             return
         for _ in range(self.sweeps):
             self._sweep(target, crew)
@@ -68,14 +76,16 @@ class Adaptive(Chains):
             self._adapt(target, crew)
         self.iteration += 1
 
-    def _start(self, target: Target, annealing: Annealing, crew: Crew) -> None:
-        particles, self.annealing = annealing.particles, None
-        self.older, count = annealing.sample(), particles.x.shape[-1]
+    def _start(self, target: Target, crew: Crew) -> None:
+        """The chains start in the best populations, and the first proposals know of them all."""
+        ranked = [each.particles for each in sorted(self.annealed, key=lambda each: -each.level)]
+        self.annealing, self.annealed = None, []
+        self.older, count = np.concatenate([each.x for each in ranked], axis=-1), ranked[0].x.shape[-1]
         chosen = self.populations * count + np.resize(scattered(count, count), self.chains)
         x = self.older[..., np.resize(chosen, padded(self.chains))].copy()
         self.walkers = Walkers.at(target, np.arange(target.people), self.keys, x, self.chains)
-        self.walkers.evaluations += particles.evaluations.reshape(-1, POPULATIONS).sum(axis=1)
-        self.walkers.nan_proposals += particles.nan_proposals.reshape(-1, POPULATIONS).sum(axis=1)
+        self.walkers.evaluations += sum(each.evaluations for each in ranked)
+        self.walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
         self.proposals = PersonProposals.learn(self.older, self.group, self.keys, 0, crew)
 
     def _sweep(self, target: Target, crew: Crew) -> None:

@@ -4,6 +4,7 @@ A row is one population of one person. Populations share neither particles nor p
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,32 +22,50 @@ from cartsfit.spec.priors import Floats
 POPULATIONS = 4
 _PARTICLES, _GROUP_PARTICLES = 192, 64  # in each population; multiples of any lanes' width
 _DIFFERENTIAL_MOVES, _FRESH_MOVES = 4, 3  # in each stage
+# Much data can favour a mode so far out in the prior that no particle starts there. So some populations
+# explore under a flattened prior, which they restore at the end.
+_PRIOR_POWERS, _LATER_PRIOR_POWERS = (1.0, 1.0, 0.3, 0.2), (0.3, 0.2, 0.2, 0.15)
+_SAME_LEVEL, _MOST_POPULATIONS = 8.0, 20
 _LAST_STAGE = 100
 # While the likelihood's power is small, one trial in `stride` says as much as all of them.
 _FIRST_STRIDE, _MOST_STRIDED_HEAT = 64, 0.125
 
 
+class Population(NamedTuple):
+    level: float  # the mean log posterior
+    particles: Walkers  # a row for each person
+
+
+def settled(populations: Sequence[Population]) -> bool:
+    """Whether three populations have reached the best level so far, or enough have tried."""
+    levels = sorted(population.level for population in populations)
+    return levels[-3] > levels[-1] - _SAME_LEVEL or len(levels) >= _MOST_POPULATIONS
+
+
 class Annealing:
-    def __init__(self, target: Target, labels: Sequence[object]) -> None:
-        keys = keys_of((label, population) for label in labels for population in range(POPULATIONS))
+    def __init__(self, target: Target, labels: Sequence[object], attempt: int = 0) -> None:
+        keys = keys_of((label, attempt, index) for label in labels for index in range(POPULATIONS))
         people = np.repeat(np.arange(target.people), POPULATIONS)
         count = _GROUP_PARTICLES if target.hyperpriors else _PARTICLES
         self.stride = 1 if target.hyperpriors else _FIRST_STRIDE
         self.particles = from_prior(target.thinned(self.stride), people, keys, count)
-        self.heat = np.zeros(len(people))  # the power of each row's likelihood
+        # The powers of each row's likelihood, which rises first, and of its prior.
+        self.heat = np.column_stack([np.zeros(len(people)), np.ones(len(people))])
+        if not target.hyperpriors:
+            self.heat[:, 1] = np.tile(_LATER_PRIOR_POWERS if attempt else _PRIOR_POWERS, target.people)
         self.stage = 0
 
     @property
     def done(self) -> bool:
         return bool(self.heat.min() == 1)
 
-    def sample(self) -> Floats:
-        """[person, coordinate, particle], one population after another."""
-        return np.concatenate([self.particles.x[first::POPULATIONS] for first in range(POPULATIONS)], axis=-1)
+    def populations(self) -> list["Population"]:
+        ends = [self.particles[first::POPULATIONS] for first in range(POPULATIONS)]
+        return [Population((end.log_likelihood + end.log_prior).mean(), end) for end in ends]
 
     def advance(self, target: Target, crew: Crew) -> None:
         before = self.stride
-        if self.stride > 1 and self.stride * self.heat.max() > _MOST_STRIDED_HEAT:
+        if self.stride > 1 and self.stride * self.heat[:, 0].max() > _MOST_STRIDED_HEAT:
             self.stride //= 2
         thinned = target.thinned(self.stride)
         finer = thinned is not target.thinned(before)
@@ -55,16 +74,19 @@ class Annealing:
 
     def _stage(self, target: Target, rows: slice, finer: bool) -> None:
         heat = self.heat[rows]
-        particles = self.particles[rows].only((heat < 1)[:, None])
+        particles = self.particles[rows].only(heat.min(axis=1, keepdims=True) < 1)
         stream, owed = particles.stream(self.stage), np.zeros(particles.active.shape)
         if finer:
             log_likelihood = particles.evaluate(target, particles.x).log_likelihood
-            owed = heat[:, None] * (log_likelihood - particles.log_likelihood)
+            owed = heat[:, :1] * (log_likelihood - particles.log_likelihood)
             particles.log_likelihood[:] = log_likelihood
-        room = (1 if self.stride == 1 else 1 / self.stride) - heat
-        rise = _rise(particles.log_likelihood, room) if self.stage < _LAST_STAGE else room
-        particles.copy_chains(_resample(_weights(owed + rise[:, None] * particles.log_likelihood), stream))
-        heat[:] = np.where(rise == 1 - heat, 1, heat + rise)
+        restoring = heat[:, 0] == 1
+        rising = np.arange(len(heat)), restoring.astype(np.int64)
+        logs = np.where(restoring[:, None], particles.log_prior, particles.log_likelihood)
+        room = 1 / self.stride - heat[rising]
+        rise = _rise(logs, room) if self.stage < _LAST_STAGE else room
+        particles.copy_chains(_resample(_weights(owed + rise[:, None] * logs), stream))
+        heat[rising] = np.where(rise == 1 - heat[rising], 1, heat[rising] + rise)
         _spread_out(target, particles, heat, stream)
 
 
@@ -87,12 +109,12 @@ def _weights(logs: Floats) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def _rise(log_likelihood: Floats, room: Floats) -> Floats:
+def _rise(logs: Floats, room: Floats) -> Floats:
     """The greatest rise, to within 10%, that leaves half of the effective sample."""
     rise = room
     for factor in 2.0 ** -(2.0 ** np.arange(6, -4, -1)):
-        effective = 1 / np.square(_weights(factor * rise[:, None] * log_likelihood)).sum(axis=1)
-        rise = np.where(effective < log_likelihood.shape[1] / 2, rise * factor, rise)
+        effective = 1 / np.square(_weights(factor * rise[:, None] * logs)).sum(axis=1)
+        rise = np.where(effective < logs.shape[1] / 2, rise * factor, rise)
     return rise
 
 

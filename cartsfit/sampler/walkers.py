@@ -63,8 +63,8 @@ class Walkers:
         return Candidate(x, log_prior, log_likelihood)
 
     def gain(self, candidate: Candidate, old: Group, new: Group, heat: Floats | None = None) -> Floats:
-        """The rise in log posterior, with each row's likelihood raised to the power `heat`."""
-        heat = np.ones(len(self.people)) if heat is None else heat
+        """The rise in log posterior, with the likelihood and the unpooled prior to the powers heat[row]."""
+        heat = np.ones((len(self.people), 2)) if heat is None else heat
         return _gain(
             (self.x, self.log_prior, self.log_likelihood), tuple(candidate), tuple(old), tuple(new), heat
         )
@@ -87,6 +87,14 @@ class Walkers:
         for row, chain in zip(*np.nonzero(straggling), strict=True):
             others = np.flatnonzero(~straggling[row])
             sources[row, chain] = others[np.abs(others - chain).argmin()]
+        self.copy_chains(sources)
+
+    def follow_leaders(self, chains: int) -> None:
+        """Put every fourth chain with one of the three best, in case they found a mode. Burn-in only."""
+        leaders = np.argsort(-self.log_likelihood[:, :chains], kind="stable")[:, :3]
+        sources = np.tile(np.arange(self.x.shape[-1]), (len(leaders), 1))
+        followers = np.arange(0, chains, 4)
+        sources[:, followers] = leaders[:, np.arange(len(followers)) % 3]
         self.copy_chains(sources)
 
     def step(
@@ -124,7 +132,9 @@ def _gain(old: Any, new: Any, old_group: Any, new_group: Any, heat: Floats) -> F
     for row in range(gain.shape[0]):
         for chain in range(gain.shape[1]):
             likelihood = new[2][row, chain] - old[2][row, chain]
-            gain[row, chain] = new[1][row, chain] - old[1][row, chain] + heat[row] * likelihood
+            gain[row, chain] = heat[row, 0] * likelihood + heat[row, 1] * (
+                new[1][row, chain] - old[1][row, chain]
+            )
         for pooled in range(len(old_group[0])):
             for chain in range(gain.shape[1]):
                 before = (old[0][row, pooled, chain] - old_group[0][pooled, chain]) / old_group[1][

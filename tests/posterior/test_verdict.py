@@ -73,3 +73,13 @@ def test_a_correct_sampler_rarely_fails():
 
 def test_the_rule_allows_for_the_number_of_parameters():
     assert verdict_on(autoregressive(np.random.default_rng(6), (1500, 100, 40), 0.4)).converged
+
+
+def test_a_chain_that_climbs_to_a_better_mode_late_is_caught():
+    rng, populations = np.random.default_rng(6), np.arange(100) % 4
+    parameter, levels = {"a": rng.normal(size=(100, 40))}, -0.5 * rng.chisquare(16, (100, 40))
+    assert judge(parameter, populations, {}, {"s07": levels}).converged
+    levels[55, 25:] += 25
+    verdict = judge(parameter, populations, {}, {"s07": levels})
+    assert not verdict.mixed
+    assert "s07 found a better mode late" in verdict.problems[0]

@@ -14,7 +14,7 @@ from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.recording import record, stored_draws, thinning
 from cartsfit.sampler.target import Group
 from cartsfit.spec.schema import SamplerSpec
-from tests.sampler.targets import Hierarchy, Mixture, agreement, correlated_normal, two_modes
+from tests.sampler.targets import PRIOR_SD, Hierarchy, Mixture, agreement, correlated_normal, two_modes
 
 
 def run(kind, target, threads=1, **settings):
@@ -60,6 +60,22 @@ def test_each_population_anneals_into_both_modes():
     in_minor_mode = (annealing.particles.x[:, 0] > 0).mean(axis=1)
     assert in_minor_mode.min() > 0.05
     assert in_minor_mode.mean() == pytest.approx(0.2, abs=0.08)
+
+
+class FarMode(Mixture):
+    """A flat likelihood, but for a peak five prior SDs out that holds nearly all of the posterior."""
+
+    def __init__(self):
+        super().__init__([1.0], [[0, 0]], [np.eye(2)])
+
+    def evaluate(self, people, x, wanted):
+        peak = 30 - 0.5 * np.square((x[:, 0] - 5 * PRIOR_SD) / 0.5)
+        return super().evaluate(people, x, wanted)[0], np.maximum(peak, 0)
+
+
+def test_a_dominant_mode_far_out_in_the_prior_is_found():
+    _, draws = run(Adaptive, FarMode(), burn_in=100, iterations=200)
+    assert (stacked(draws)[0][0, 0] > 4 * PRIOR_SD).mean() > 0.99
 
 
 def test_nothing_adapts_after_burn_in():
