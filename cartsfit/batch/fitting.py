@@ -121,7 +121,7 @@ class UnitRun:
         }
         accepted = chains.walkers.accepted[:, : chains.chains] / (chains.iteration - chains.burn_in_ends)
         moved = {person.participant: shares for person, shares in zip(people, accepted, strict=True)}
-        levels = dict(zip(moved, draws["log_likelihood"], strict=True))
+        levels = {one.participant: own for one, own in zip(people, draws["log_likelihood"], strict=True)}
         return judge(group_draws | named, chains.populations, moved, levels)
 
     def _draws(self) -> tuple[dict[str, Floats], dict[str, Floats]]:

@@ -11,7 +11,7 @@ from cartsfit.sampler.streams import Stream, keys_of
 from cartsfit.sampler.walkers import Walkers
 from tests.sampler.targets import Hierarchy, agreement, correlated_normal, two_modes
 
-CHAINS, STEPS = 8000, 25
+CHAINS, STEPS = 8000, 60
 
 
 class Trial:
