@@ -14,7 +14,7 @@ from cartsfit.sampler.adaptive import Adaptive
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.classic import Classic
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.recording import Draw, record
+from cartsfit.sampler.recording import Draw, advance
 from cartsfit.sampler.target import Integers
 from cartsfit.spec.priors import Floats
 
@@ -52,8 +52,7 @@ class UnitRun:
             return
         labels = [(self.sampler.seed, person.participant, person.condition) for person in study.people]
         kind = Adaptive if self.sampler.moves == "adaptive" else Classic
-        with np.errstate(all="ignore"):
-            chains = kind(self.target, labels, self.sampler.chains, self.sampler.burn_in)
+        chains = kind(self.target, labels, self.sampler.chains, self.sampler.burn_in)
         self.state = _State(chains, self.sampler.burn_in + _FIRST_EARLY_LOOK)
 
     @property
@@ -89,18 +88,14 @@ class UnitRun:
         if state.verdict and chains.iteration >= self._look():
             self._plan(state.verdict)
         state.verdict = None
-        if chains.started == 1 and chains.iteration == chains.burn_in_ends:
-            chains.walkers.accepted[:] = 0
-        chains.advance(self.target, crew)
-        if chains.iteration > chains.burn_in_ends:
-            record(state.draws, chains, self.sampler)
-            if chains.iteration >= self._look():
-                state.verdict = self._judge()
+        advance(state.draws, chains, self.target, self.sampler, crew)
+        if chains.sampled > 0 and chains.iteration >= self._look():
+            state.verdict = self._judge()
 
     def _plan(self, verdict: Verdict) -> None:
         """Sample on for as long as the shortfall suggests. If more draws would not mend it, adapt again."""
         state, chains, sampler = self.state, self.state.chains, self.sampler
-        sampled, left = chains.iteration - chains.burn_in_ends, sampler.max_iterations - chains.iteration
+        sampled, left = chains.sampled, sampler.max_iterations - chains.iteration
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
         usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
         failing = not verdict.mixed or (first_try and verdict.least_ess < 0.85 * LEAST_ESS)
@@ -111,7 +106,7 @@ class UnitRun:
         state.next_look = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:
-        draws, group_draws = self._draws()
+        draws, group_draws = self._draws(ratios=False)
         people, chains = self.study.people, self.state.chains
         owners = [f" of {person.participant}" if len(people) > 1 else "" for person in people]
         named = {
@@ -119,12 +114,12 @@ class UnitRun:
             for parameter in self.target.free
             for owner, own in zip(owners, draws[parameter.name], strict=True)
         }
-        accepted = chains.walkers.accepted[:, : chains.chains] / (chains.iteration - chains.burn_in_ends)
+        accepted = chains.walkers.accepted[:, : chains.chains] / chains.sampled
         moved = {person.participant: shares for person, shares in zip(people, accepted, strict=True)}
         levels = {one.participant: own for one, own in zip(people, draws["log_likelihood"], strict=True)}
         return judge(group_draws | named, chains.populations, moved, levels)
 
-    def _draws(self) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    def _draws(self, *, ratios: bool) -> tuple[dict[str, Floats], dict[str, Floats]]:
         stored, target, study = self.state.draws, self.target, self.study
         shape = target.people, self.sampler.chains, len(stored)
         draws: dict[str, Floats] = {}
@@ -133,7 +128,7 @@ class UnitRun:
             with np.errstate(all="ignore"):
                 values = target.decode(np.array([index]), x)[0][0]
             own = {each.name: values[study.names.index(each.name)] for each in study.free}
-            for name, column in (own | study.ratios(person, values.T)).items():
+            for name, column in (own | (study.ratios(person, values.T) if ratios else {})).items():
                 draws.setdefault(name, np.empty(shape))[index] = column.reshape(shape[1:])
         draws["log_likelihood"] = np.stack([draw.log_likelihood for draw in stored], axis=-1)
         group_draws = {
@@ -146,4 +141,4 @@ class UnitRun:
     def result(self) -> UnitResult:
         chains, verdict = self.state.chains, self.state.verdict or self._judge()
         counts = int(chains.walkers.evaluations.sum()), int(chains.walkers.nan_proposals.sum())
-        return UnitResult(*self._draws(), chains.populations, verdict, chains.iteration, *counts)
+        return UnitResult(*self._draws(ratios=True), chains.populations, verdict, chains.iteration, *counts)

@@ -1,10 +1,13 @@
 """A unit's posterior, in the coordinates that the sampler walks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
 from cartsfit.models.marginals import Marginal
 from cartsfit.models.study import Study
@@ -30,12 +33,28 @@ class LinkedTarget:
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
-        self.shared = [len(set(marginals)) == 1 for marginals in self.marginals]
+        # People's marginals differ only in their bounds: [offset or span, person, coordinate, 1].
+        self.placements = np.array([[each.link.placement for each in row] for row in self.marginals]).T[
+            ..., None
+        ]
+        self.kinds: dict[tuple[str, bool], list[int]] = {}  # coordinates that are decoded in one call
+        for index, (first, *_) in enumerate(self.marginals):
+            self.kinds.setdefault((first.link.name, first.is_linked), []).append(index)
         self.fixed = [
             (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
         ]
-        self.likelihood = study.model.likelihood([study.encode(person) for person in study.people])
+        self.encoded = [study.encode(person) for person in study.people]
+        self._score_by(study.model.likelihood)
+
+    def _score_by(self, bind: Callable[[Sequence[Encoded]], Likelihood]) -> None:
+        self.bind, self.likelihood = bind, bind(self.encoded)
         self.thinner: dict[int, LinkedTarget] = {}
+
+    @cached_property
+    def rough(self) -> "LinkedTarget":
+        twin = copy(self)
+        twin._score_by(self.study.model.rough_likelihood)
+        return twin
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)
@@ -52,38 +71,38 @@ class LinkedTarget:
             return self
         if stride not in self.thinner:
             kept = [each & (np.random.default_rng(0).permutation(len(each)) % stride == 0) for each in scored]
-            partial = self.study.model.likelihood(list(map(self.study.model.encode, self.study.people, kept)))
+            partial = self.bind(list(map(self.study.model.encode, self.study.people, kept)))
             self.thinner[stride] = copy(self)
             self.thinner[stride].likelihood = lambda *arguments: stride * partial(*arguments)
         return self.thinner[stride]
 
     def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
         """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
-        values, log_prior = self._with_fixed(x), np.zeros((len(x), x.shape[-1]))
-        for index, place in enumerate(self.places):
-            for rows, marginal in self._marginals_of(index, people):
-                linked = x[rows, index]
-                if marginal.is_linked and marginal.link.name != "identity":
-                    linked = linked.clip(-_FARTHEST, _FARTHEST)
-                values[rows, place] = natural = marginal.link.natural(linked)
-                if index >= len(self.hyperpriors):
-                    log_prior[rows] += marginal.log_density_linked(x[rows, index], natural)
-        return values, log_prior
+        natural, log_prior = np.empty_like(x), np.zeros((len(x), x.shape[-1]))
+        for (name, is_linked), indices in self.kinds.items():
+            linked = (
+                x[:, indices].clip(-_FARTHEST, _FARTHEST)
+                if is_linked and name != "identity"
+                else x[:, indices]
+            )
+            natural[:, indices] = self.marginals[indices[0]][0].link.standard(linked)
+        offset, span = self.placements[:, people]
+        natural *= span
+        natural += offset
+        for index in range(len(self.hyperpriors), self.dimensions):
+            log_prior += self.marginals[index][0].log_density_linked(x[:, index], natural[:, index])
+        return self._with_fixed(natural), log_prior
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
         marginals = [each[person] for each in self.marginals[len(self.hyperpriors) :]]
         return np.reshape([each.link.linked(each.draw(rng, count)) for each in marginals], (-1, count))
 
-    def _with_fixed(self, x: Floats) -> Floats:
-        values = np.empty((len(x), len(self.study.parameters), x.shape[-1]))
+    def _with_fixed(self, free: Floats) -> Floats:
+        values = np.empty((len(free), len(self.study.parameters), free.shape[-1]))
+        values[:, self.places] = free
         for place, value in self.fixed:
             values[:, place] = value
         return values
-
-    def _marginals_of(self, index: int, people: Integers) -> list[tuple[slice | int, Marginal]]:
-        if self.shared[index]:
-            return [(slice(None), self.marginals[index][0])]
-        return [(row, self.marginals[index][person]) for row, person in enumerate(people)]
 
 
 class ChartedTarget(LinkedTarget):
@@ -95,19 +114,23 @@ class ChartedTarget(LinkedTarget):
         self.steps = [step for step in steps if step.name in self.names]
         self.constants = {study.names[place]: np.array([value]) for place, value in self.fixed}
         self.own = [marginals[0] for marginals in self.marginals]
-        self.low, self.high = np.array([(each.link.low, each.link.high) for each in self.own]).T[..., None]
+        self.low, self.high = np.array([(each.link.low, each.link.high) for each in self.own]).T[
+            ..., None, None
+        ]
+        self.alike: dict[Marginal, list[int]] = {}  # coordinates with the same prior are scored in one call
+        for index, marginal in enumerate(self.own):
+            self.alike.setdefault(replace(marginal, name=""), []).append(index)
 
     def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
-        at = {**self.constants, **dict(zip(self.names, x.transpose(1, 0, 2), strict=True))}
+        at = {**self.constants, **dict(zip(self.names, x.swapaxes(0, 1).copy(), strict=True))}
         slope = np.ones((len(x), x.shape[-1]))
         for step in reversed(self.steps):
             slope *= step.back(at)
-        values, log_prior = self._with_fixed(x), np.log(np.abs(slope))
-        for place, marginal in zip(self.places, self.own, strict=True):
-            values[:, place] = at[marginal.name]
-            log_prior += marginal.log_density_natural(at[marginal.name])
-        free = values[:, self.places]
-        return values, np.where(((free > self.low) & (free < self.high)).all(axis=1), log_prior, -np.inf)
+        free, log_prior = np.array([at[name] for name in self.names]), np.log(np.abs(slope))
+        for marginal, indices in self.alike.items():
+            log_prior += marginal.log_density_natural(free[indices]).sum(axis=0)
+        inside = ((free > self.low) & (free < self.high)).all(axis=0)
+        return self._with_fixed(free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
         at = {**self.constants, **{marginal.name: marginal.draw(rng, count) for marginal in self.own}}

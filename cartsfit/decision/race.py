@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.decision.tally import (
+    EARLIEST,
     GUESS_WINDOW,
     RESPONDED,
     UNSCORED,
@@ -19,12 +20,23 @@ from cartsfit.decision.tally import (
     score_mixed,
     tracing,
 )
-from cartsfit.lanes import LOG_SQRT_2PI, Lanes, exp, inline, log, maximum, minimum, splat, sqrt, where
+from cartsfit.lanes import (
+    LOG_SQRT_2PI,
+    Lanes,
+    by_precision,
+    exp,
+    inline,
+    log,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
 from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills
+from cartsfit.lanes.memory import align_stack
 from cartsfit.lanes.vector import splat_each
-
-_EARLIEST = 1e-12
 
 
 def observe(
@@ -67,7 +79,7 @@ def race(out: Out, trial: int, drifts: tuple[Lanes, ...], threshold: Lanes, t0: 
             out.trace[trial, 3 + index] = maximum(drifts[index], 0.0)
     if observed.status == RESPONDED:
         time = splat(observed.rt) - t0
-        root = sqrt(maximum(time, _EARLIEST))
+        root = sqrt(maximum(time, EARLIEST))
         per_root = 1.0 / root
         bound = threshold * per_root
         front = bound * per_root * per_root
@@ -100,7 +112,7 @@ def _density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes
             continue
         travel = maximum(drifts[index], 0.0) * root
         z = bound - travel
-        height = exp_in_range(maximum(-0.5 * z * z, -200.0))
+        height = exp_in_range(maximum(-0.5 * z * z, by_precision(-200.0, -25.0)))
         if runners == 1 and chosen == candidates:  # the only possible winner's survival is never needed
             arrives = running * height
             continue
@@ -114,6 +126,7 @@ def _density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes
 @subroutine
 def _log_density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Lanes:
     """The same in logs: all survive, times the chosen ones' hazard. Slower, but it cannot underflow."""
+    align_stack()
     running, hazard = splat(0.0), splat(-math.inf)
     for index in range(len(drifts)):
         travel = maximum(drifts[index], 0.0) * root

@@ -2,24 +2,26 @@
 
 from typing import Any, NamedTuple
 
-from cartsfit.lanes import Lanes, log
+from cartsfit.lanes import Lanes, by_precision, log
 from cartsfit.lanes.compiling import borrowing
+from cartsfit.lanes.memory import add_to_doubles
 from cartsfit.lanes.vector import splat_each
 
 GUESS_WINDOW = 5.0  # seconds over which a contaminant RT is uniform, where no deadline sets it
 UNSCORED, RESPONDED, TIMED_OUT = 0, 1, 2
+EARLIEST = 1e-12  # seconds; a shorter decision time counts as this, and its density is 0 anyway
 
-# Densities are multiplied, and one log serves this many. Sixteen cannot underflow above this contaminant.
-_PER_LOG = 16
+# Densities are multiplied, and one log serves this many. Doubles cannot underflow above this contaminant.
+_PER_LOG, _PER_ROUGH_LOG = 16, 8
 LEAST_CONTAMINANT = 1e-12
-PRODUCT, LOG_SUM = 0, 1
 ONCE_A_TRIAL = "the recursion must call wiener or race once for each trial, in order from 0"
 
 
 class Out(NamedTuple):
     observed: Any  # the rule's record of each trial's outcome
     contaminant: float
-    tally: Any
+    product: Any  # one pack of lanes: the densities that are not yet in `log_sum`
+    log_sum: Any  # a double for each lane
     decided: Any  # one integer: how many of the segment's trials have been decided
     trace: Any  # [trial, slot]: log likelihood, the rule's inputs, the latent states. No rows during a fit
     latent: int  # the number of latent states
@@ -27,7 +29,7 @@ class Out(NamedTuple):
 
 @borrowing
 def tracing(out: Out) -> bool:
-    return len(out.trace) > 0
+    return by_precision(len(out.trace) > 0, False)
 
 
 @borrowing
@@ -45,16 +47,21 @@ def begin_trial(out: Out, trial: int) -> None:
     if trial != out.decided[0] or trial >= len(out.observed):
         raise ValueError(ONCE_A_TRIAL)
     out.decided[0] += 1
-    if trial % _PER_LOG == 0:
-        out.tally[LOG_SUM] += log(out.tally[PRODUCT])
-        out.tally[PRODUCT] = 1.0
+    if trial % by_precision(_PER_LOG, _PER_ROUGH_LOG) == 0:
+        take_log(out.product, out.log_sum)
+
+
+@borrowing
+def take_log(product: Any, log_sum: Any) -> None:
+    add_to_doubles(log_sum, log(product[0]))
+    product[0] = 1.0
 
 
 @borrowing
 def score_mixed(out: Out, trial: int, density: Lanes) -> None:
     """Score a trial that a guess could also explain."""
     mixed = (1.0 - out.contaminant) * density + out.contaminant * out.observed[trial].guess
-    out.tally[PRODUCT] *= mixed
+    out.product[0] *= mixed
     if tracing(out):
         out.trace[trial, 0] = log(mixed)
 
@@ -63,6 +70,6 @@ def score_mixed(out: Out, trial: int, density: Lanes) -> None:
 def score_log(out: Out, trial: int, log_density: Lanes) -> None:
     """Score a trial that no guess explains, whose density may be too small for a float."""
     log_likelihood = log_density + log(1.0 - out.contaminant)
-    out.tally[LOG_SUM] += log_likelihood
+    add_to_doubles(out.log_sum, log_likelihood)
     if tracing(out):
         out.trace[trial, 0] = log_likelihood

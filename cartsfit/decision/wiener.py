@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.decision.tally import (
+    EARLIEST,
     GUESS_WINDOW,
     RESPONDED,
     TIMED_OUT,
@@ -17,16 +18,29 @@ from cartsfit.decision.tally import (
     score_mixed,
     tracing,
 )
-from cartsfit.lanes import Lanes, any_lane, clip, exp, inline, log, maximum, minimum, splat, sqrt, where
+from cartsfit.lanes import (
+    Lanes,
+    any_lane,
+    by_precision,
+    clip,
+    exp,
+    inline,
+    log,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
 from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills, sin_pi
+from cartsfit.lanes.memory import align_stack
 
 INPUTS = 4  # drift, a, w, t0
 OBSERVED = np.dtype([("rt", "f8"), ("guess", "f8"), ("status", "u1"), ("upper", "?")], align=True)
 
 _LATE = 0.4  # in units of a^2: from here on the sine series converges faster than the images
 _LATE_SURVIVAL = 0.15  # earlier, because its images cost far more than further sines
-_EARLIEST = 1e-12
 
 
 def observe(
@@ -58,7 +72,7 @@ def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) ->
             time, splat(drift) * side, splat(a), splat(w) * side + observed.upper
         )
         if out.contaminant * observed.guess > 0:
-            density = factor * exp_in_range(maximum(exponent, -600.0))
+            density = factor * exp_in_range(maximum(exponent, by_precision(-600.0, -60.0)))
             score_mixed(out, trial, where(time <= 0, 0.0, density))
         else:
             score_log(out, trial, where(time <= 0, -math.inf, log(factor) + exponent))
@@ -69,11 +83,12 @@ def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) ->
 @inline
 def _lower_density(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes, Lanes]:
     """The density of passage at 0, as factor * exp(exponent). The two series are Feller's (1968)."""
-    time = maximum(time, _EARLIEST)
+    time = maximum(time, EARLIEST)
     per_time = 1.0 / time
     per_u = a * a * per_time
-    below = exp_in_range(maximum(-2.0 * (1.0 + w) * per_u, -60.0))
-    above = exp_in_range(clip(-2.0 * (1.0 - w) * per_u, -60.0, 0.0))
+    least = by_precision(-60.0, -20.0)  # lower terms add nothing, and their powers would be slow denormals
+    below = exp_in_range(maximum(-2.0 * (1.0 + w) * per_u, least))
+    above = exp_in_range(clip(-2.0 * (1.0 - w) * per_u, least, 0.0))
     far_images = below * above * ((w + 4.0) * below * below + (w - 4.0) * above * above)
     images = w + (w + 2.0) * below + (w - 2.0) * above + far_images
     factor = images * a * per_time * sqrt(per_time * (0.5 / math.pi))
@@ -83,7 +98,7 @@ def _lower_density(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes
     if any_lane(late):
         decay = -0.5 * math.pi**2 / per_u
         sine, cosine = _sine_and_cosine(w)
-        q = exp_in_range(maximum(decay, -60.0))
+        q = exp_in_range(maximum(decay, by_precision(-60.0, -10.0)))
         cube = q * q * q
         harmonics = 1.0 + cube * (4.0 * cosine + (12.0 * cosine * cosine - 3.0) * cube * q * q)
         factor = where(late, math.pi * sine * harmonics / (a * a), factor)
@@ -99,7 +114,8 @@ def _sine_and_cosine(w: Lanes) -> tuple[Lanes, Lanes]:
 @subroutine
 def _log_survival(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> Lanes:
     """log P(no passage yet), on a unit interval with the drift mirrored to point down."""
-    u, pull, w = maximum(time, _EARLIEST) / (a * a), -abs(drift) * a, where(drift > 0, 1.0 - w, w)
+    align_stack()
+    u, pull, w = maximum(time, EARLIEST) / (a * a), -abs(drift) * a, where(drift > 0, 1.0 - w, w)
 
     sine, cosine = _sine_and_cosine(w)
     previous, harmonics = splat(0.0), splat(0.0)

@@ -24,6 +24,7 @@ from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
 from cartsfit.files import atomic, locked
+from cartsfit.lanes.precision import ROUGH_OPTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -43,20 +44,21 @@ def borrowing(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Like `borrowing`, for a long function that would only bloat its callers."""
-    return register_jitable(**_OPTIONS, _nrt=False)(function)
+    return register_jitable(**_OPTIONS, forceinline=False, _nrt=False)(function)
 
 
-def compiled(function: Function, *, key: str = "") -> Function:
+def compiled(function: Function, *, key: str = "", rough: bool = False) -> Function:
     """Compile a function for Python to call, without the GIL.
 
     It is compiled again when lanes/, a folder that holds it or `key` changes. `key` covers all else it uses.
     """
     here, home = Path(__file__).parent, Path(function.__code__.co_filename).parent
     folders = here, home, *(folder for folder in home.parents if here.parent in folder.parents)
-    digest = hashlib.sha256((key + "".join(map(folder_digest, folders))).encode()).hexdigest()
+    digest = hashlib.sha256((key + str(rough) + "".join(map(folder_digest, folders))).encode()).hexdigest()
     # Code from several processes meets in one, where equal symbol names would be confused.
     function.__qualname__ = f"{function.__name__}_{digest[:16]}"
-    dispatcher = _Dispatcher(function, targetoptions={**_OPTIONS, "nopython": True, "nogil": True})
+    options = {**_OPTIONS, **(ROUGH_OPTIONS if rough else {}), "nopython": True, "nogil": True}
+    dispatcher = _Dispatcher(function, targetoptions=options)
     dispatcher._cache = _Cache(function.__qualname__)
     return dispatcher
 

@@ -64,6 +64,10 @@ class Model(ABC):
     @abstractmethod
     def likelihood(self, people: Sequence[Encoded]) -> Likelihood: ...
 
+    def rough_likelihood(self, people: Sequence[Encoded]) -> Likelihood:
+        """A faster likeness, if there is one. The sampler steps by it, and corrects by the exact one."""
+        return self.likelihood(people)
+
     @abstractmethod
     def trace(self, person: Person, scored: Flags, values: Floats) -> dict[str, Floats]:
         """`log_likelihood` and the latent states, each [draw, trial], at values[draw, parameter]."""

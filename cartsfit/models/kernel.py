@@ -11,51 +11,59 @@ import numpy as np
 from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from cartsfit.decision.tally import LOG_SUM, ONCE_A_TRIAL, PRODUCT, Out
-from cartsfit.lanes import WIDTH, as_lanes, compiled, log
+from cartsfit.decision.tally import ONCE_A_TRIAL, Out, take_log
+from cartsfit.lanes import as_lanes, compiled, zeros
 from cartsfit.lanes.compiling import INLINE_OPTIONS, folder_digest
 from cartsfit.lanes.memory import align_stack
+from cartsfit.lanes.precision import EXACT, ROUGH
 
 Recursion = Callable[[Any, Any, Out], None]
 PACKAGE = Path(__file__).parents[1]
 
 
 @cache
-def build_kernel(recursion: Recursion, names: tuple[str, ...], source_key: str) -> Callable[..., None]:
-    fields = [f"{name}_" if keyword.iskeyword(name) else name for name in names]
-    Values = namedtuple("Values", fields)  # type: ignore[misc]
-    count = len(names)
-    # A slip in a user's indexing should be an error, not a wrong number.
-    own = PACKAGE not in Path(recursion.__code__.co_filename).parents
-    register_jitable(**INLINE_OPTIONS, boundscheck=own)(recursion)
+def build_kernel(
+    recursion: Recursion, names: tuple[str, ...], source_key: str, rough: bool
+) -> Callable[..., None]:
+    Values, count = _prepare(recursion, names), len(names)
+    lanes = ROUGH if rough else EXACT
+    width, real = lanes.width, lanes.real
 
     def kernel(
         data: Any, contaminant: float, people: Any, values: Any, wanted: Any, totals: Any, trace: Any
     ) -> None:
         align_stack()
         trials, observed, starts, first_segments, places, latent = data
-        decided = np.zeros(1, np.int64)
-        gathered, tally = np.zeros(count * WIDTH), np.empty(2 * WIDTH)
-        parameters, sums, traced = as_lanes(gathered), as_lanes(tally), as_lanes(trace)
+        gathered, decided = np.zeros(count * width, real), np.zeros(1, np.int64)
+        parameters, traced = as_lanes(gathered), as_lanes(trace)
+        product, log_sum = zeros(1), np.empty(width)
         for row, person in enumerate(people):
             chains = np.flatnonzero(wanted[row])
-            for first in range(0, len(chains), WIDTH):
-                pack = chains[first : first + WIDTH]
+            for first in range(0, len(chains), width):
+                pack = chains[first : first + width]
                 for index, place in enumerate(places):
-                    for lane in range(WIDTH):
-                        gathered[place * WIDTH + lane] = values[row, index, pack[min(lane, len(pack) - 1)]]
+                    for lane in range(width):
+                        gathered[place * width + lane] = values[row, index, pack[min(lane, len(pack) - 1)]]
                 p = Values(*to_fixed_tuple(parameters, count))
-                sums[PRODUCT], sums[LOG_SUM] = 1.0, 0.0
+                product[0], log_sum[:] = 1.0, 0.0
                 for segment in range(first_segments[person], first_segments[person + 1]):
                     span = slice(starts[segment], starts[segment + 1])
                     decided[0] = 0
-                    recursion(
-                        p, trials[span], Out(observed[span], contaminant, sums, decided, traced[span], latent)
-                    )
+                    out = Out(observed[span], contaminant, product, log_sum, decided, traced[span], latent)
+                    recursion(p, trials[span], out)
                     if decided[0] != span.stop - span.start:
                         raise ValueError(ONCE_A_TRIAL)
-                sums[LOG_SUM] += log(sums[PRODUCT])
+                take_log(product, log_sum)
                 for lane, chain in enumerate(pack):
-                    totals[row, chain] = tally[LOG_SUM * WIDTH + lane]
+                    totals[row, chain] = log_sum[lane]
 
-    return compiled(kernel, key=f"{source_key}{names}{folder_digest(PACKAGE / 'decision')}")
+    return compiled(kernel, key=f"{source_key}{names}{folder_digest(PACKAGE / 'decision')}", rough=rough)
+
+
+@cache
+def _prepare(recursion: Recursion, names: tuple[str, ...]) -> Any:
+    """Let compiled code call the recursion, and give the type of its parameters."""
+    # A slip in a user's indexing should be an error, not a wrong number.
+    own = PACKAGE not in Path(recursion.__code__.co_filename).parents
+    register_jitable(**INLINE_OPTIONS, boundscheck=own)(recursion)
+    return namedtuple("Values", [f"{name}_" if keyword.iskeyword(name) else name for name in names])

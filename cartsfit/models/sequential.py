@@ -75,6 +75,18 @@ class SequentialModel(Model):
         run, no_trace = self._bind(people), np.empty((0, 0))
         return lambda rows, values, wanted: run(rows, values, wanted, no_trace)
 
+    def rough_likelihood(self, people: Sequence[Encoded]) -> Likelihood:
+        run, no_trace = self._bind(people, rough=True), np.empty((0, 0), np.float32)
+        exact = self.likelihood(people)
+
+        def likelihood(rows: NDArray[np.int64], values: Floats, wanted: Flags) -> Floats:
+            totals = run(rows, values, wanted, no_trace)
+            # Single precision has less range, and that must not rule out any value.
+            lost = wanted & ~np.isfinite(totals)
+            return np.where(lost, exact(rows, values, lost), totals) if lost.any() else totals
+
+        return likelihood
+
     def trace(self, person: Person, scored: Flags, values: Floats) -> dict[str, Floats]:
         slots = self.run_trace(person, scored, values)
         latent = {name: slots[..., 1 + self.inputs + index] for index, name in enumerate(self.latent)}
@@ -97,9 +109,9 @@ class SequentialModel(Model):
             slots[first : first + WIDTH] = lanes[..., : len(pack)].transpose(2, 0, 1)
         return slots
 
-    def _bind(self, people: Sequence[Encoded]) -> Any:
+    def _bind(self, people: Sequence[Encoded], rough: bool = False) -> Any:
         names = tuple(parameter.name for parameter in self.parameters)
-        kernel = build_kernel(type(self).recursion, names, source_key(type(self)))
+        kernel = build_kernel(type(self).recursion, names, source_key(type(self)), rough)
         trials, observed, starts = zip(*people, strict=True)
         lengths = np.concatenate([np.diff(each) for each in starts])
         data = (

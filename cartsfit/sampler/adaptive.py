@@ -3,15 +3,13 @@
 Once burn-in ends nothing adapts, and no chain sees another.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from cartsfit.lanes import padded
-from cartsfit.sampler.annealing import POPULATIONS, Annealing, Population, settled
+from cartsfit.sampler.annealing import POPULATIONS, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import update_group
+from cartsfit.sampler.gibbs import Steering, update_group
 from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered, unexceptional
 from cartsfit.sampler.moves import differential, independence, noncentred, redraw
 from cartsfit.sampler.starting import broad_group
@@ -30,28 +28,24 @@ _FEW_PEOPLE = 8
 _SMALL_GROUP_MOVES = (FRESH, REDRAW, NONCENTRED, REDRAW, FRESH, REDRAW, DIFFERENTIAL, REDRAW, FRESH)
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
-_RECOIL = 0.8
 _NONCENTRED_ACCEPTANCE = 0.3
 
 
 class Adaptive(Chains):
     proposals: PersonProposals
+    interacting = False
 
-    def __init__(self, target: Target, labels: Sequence[object], chains: int, burn_in: int) -> None:
-        super().__init__(target, labels, chains, burn_in)
-        self.populations = np.arange(chains) * POPULATIONS // chains
-        self.annealing: Annealing | None = Annealing(target, labels)
-        self.labels = labels
-        self.annealed: list[Population] = []
-        self.group = broad_group(target, padded(chains))
+    def _prepare(self, target: Target) -> None:
+        self.populations = np.arange(self.chains) * POPULATIONS // self.chains
+        self.annealing: Annealing | None = Annealing(target, self.labels)
+        self.group = broad_group(target, padded(self.chains))
         self.group_proposals: GroupProposals | None = None
         self.noncentred_scale, self.sweeps = 1.0, 1
         self.recent: list[tuple[Floats, Group]] = []
 
     @property
     def started(self) -> float:
-        stages = self.annealing.stage + 10 * len(self.annealed) if self.annealing else np.inf
-        return 1 - 10 / (stages + 10)
+        return self.annealing.progress if self.annealing else 1.0
 
     def burn_in_again(self) -> None:
         """The posterior has proved hard, so from here on each iteration does more."""
@@ -63,23 +57,21 @@ class Adaptive(Chains):
         if self.annealing:
             self.annealing.advance(target, crew)
             if self.annealing.done:
-                self.annealed += self.annealing.populations()
-                if target.hyperpriors or target.people > 1 or settled(self.annealed):
-                    self._start(target, crew)
-                else:
-                    self.annealing = Annealing(target, self.labels, len(self.annealed) // POPULATIONS)
+                self._start(target, self.annealing.ranked(), crew)
             return
         for _ in range(self.sweeps):
-            self._sweep(target, crew)
+            stream = self.group_stream()
+            for update in (self._update_group, self._move)[:: self.direction]:
+                update(target, stream, crew)
             self.step += 1
+            self.turn += self.direction
         if self.burning_in:
             self._adapt(target, crew)
         self.iteration += 1
 
-    def _start(self, target: Target, crew: Crew) -> None:
+    def _start(self, target: Target, ranked: list[Walkers], crew: Crew) -> None:
         """The chains start in the best populations, and the first proposals know of them all."""
-        ranked = [each.particles for each in sorted(self.annealed, key=lambda each: -each.level)]
-        self.annealing, self.annealed = None, []
+        self.annealing = None
         self.older, count = np.concatenate([each.x for each in ranked], axis=-1), ranked[0].x.shape[-1]
         chosen = self.populations * count + np.resize(scattered(count, count), self.chains)
         x = self.older[..., np.resize(chosen, padded(self.chains))].copy()
@@ -88,14 +80,17 @@ class Adaptive(Chains):
         self.walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
         self.proposals = PersonProposals.learn(self.older, self.group, self.keys, 0, crew)
 
-    def _sweep(self, target: Target, crew: Crew) -> None:
-        stream, learned = self.group_stream(), self.group_proposals
-        if target.hyperpriors:
-            recoil = _RECOIL if learned else 0.0
-            self.group = update_group(self.walkers.x, self.group, target.hyperpriors, stream, recoil)
+    def _update_group(self, target: Target, stream: Stream, crew: Crew) -> None:
+        steering = self.group_proposals.steering if self.group_proposals else Steering()
+        self.group = update_group(
+            self.walkers.x, self.group, target.hyperpriors, stream, steering, self.direction
+        )
+
+    def _move(self, target: Target, stream: Stream, crew: Crew) -> None:
+        learned = self.group_proposals
         group_moves = _GROUP_MOVES if target.people > _FEW_PEOPLE else _SMALL_GROUP_MOVES
         moves = group_moves if learned else _LONE_MOVES
-        move = moves[self.step % len(moves)]
+        move = moves[self.turn % len(moves)]
         if learned and move == NONCENTRED:
             self._move_all(target, learned.step(self.group, self.noncentred_scale, stream), stream, crew)
         else:
@@ -136,6 +131,6 @@ class Adaptive(Chains):
         typical = Group(history.mu[:, ordinary], history.sigma[:, ordinary])
         self.proposals = PersonProposals.learn(sample, typical, self.keys, self.iteration + 1, crew)
         if target.hyperpriors:
-            self.group_proposals = GroupProposals.learn(history, target.people)
+            self.group_proposals = GroupProposals.learn(history, target)
         if end < self.burn_in:
             self.walkers.rescue_stragglers(self.chains)

@@ -36,14 +36,36 @@ class Population(NamedTuple):
     particles: Walkers  # a row for each person
 
 
-def settled(populations: Sequence[Population]) -> bool:
-    """Whether three populations have reached the best level so far, or enough have tried."""
-    levels = sorted(population.level for population in populations)
-    return levels[-3] > levels[-1] - _SAME_LEVEL or len(levels) >= _MOST_POPULATIONS
-
-
 class Annealing:
-    def __init__(self, target: Target, labels: Sequence[object], attempt: int = 0) -> None:
+    """Attempts of four populations each. A lone person has more until three populations agree."""
+
+    def __init__(self, target: Target, labels: Sequence[object]) -> None:
+        self.labels, self.attempt = labels, Attempt(target, labels, 0)
+        self.ended: list[Population] = []
+        self.done = False
+
+    @property
+    def progress(self) -> float:
+        return 1 - 10 / (10 + self.attempt.stage + 10 * len(self.ended))
+
+    def advance(self, target: Target, crew: Crew) -> None:
+        self.attempt.advance(target, crew)
+        if not self.attempt.done:
+            return
+        self.ended = sorted(self.ended + self.attempt.populations(), key=lambda each: -each.level)
+        agreed = self.ended[2].level > self.ended[0].level - _SAME_LEVEL
+        lone = target.people == 1 and not target.hyperpriors
+        self.done = agreed or not lone or len(self.ended) >= _MOST_POPULATIONS
+        if not self.done:
+            self.attempt = Attempt(target, self.labels, len(self.ended) // POPULATIONS)
+
+    def ranked(self) -> list[Walkers]:
+        """The populations' particles, the best first."""
+        return [each.particles for each in self.ended]
+
+
+class Attempt:
+    def __init__(self, target: Target, labels: Sequence[object], attempt: int) -> None:
         keys = keys_of((label, attempt, index) for label in labels for index in range(POPULATIONS))
         people = np.repeat(np.arange(target.people), POPULATIONS)
         count = _GROUP_PARTICLES if target.hyperpriors else _PARTICLES
@@ -53,13 +75,14 @@ class Annealing:
         self.heat = np.column_stack([np.zeros(len(people)), np.ones(len(people))])
         if not target.hyperpriors:
             self.heat[:, 1] = np.tile(_LATER_PRIOR_POWERS if attempt else _PRIOR_POWERS, target.people)
+        self.group = broad_group(target, count)
         self.stage = 0
 
     @property
     def done(self) -> bool:
         return bool(self.heat.min() == 1)
 
-    def populations(self) -> list["Population"]:
+    def populations(self) -> list[Population]:
         ends = [self.particles[first::POPULATIONS] for first in range(POPULATIONS)]
         return [Population((end.log_likelihood + end.log_prior).mean(), end) for end in ends]
 
@@ -87,11 +110,11 @@ class Annealing:
         rise = _rise(logs, room) if self.stage < _LAST_STAGE else room
         particles.copy_chains(_resample(_weights(owed + rise[:, None] * logs), stream))
         heat[rising] = np.where(rise == 1 - heat[rising], 1, heat[rising] + rise)
-        _spread_out(target, particles, heat, stream)
+        _spread_out(target, particles, self.group, heat, stream)
 
 
-def _spread_out(target: Target, particles: Walkers, heat: Floats, stream: Stream) -> None:
-    x, group = particles.x, broad_group(target, particles.x.shape[-1])
+def _spread_out(target: Target, particles: Walkers, group: Group, heat: Floats, stream: Stream) -> None:
+    x = particles.x
     archive, resampled = differential.Archive.of(x), x.copy()
     for _ in range(_DIFFERENTIAL_MOVES):
         particles.step(target, differential.propose(x, archive, stream), group, stream, heat)

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cartsfit.sampler.correction import Anchor, close_enough, log_likelihood_by
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.streams import Stream, keys_of
+from cartsfit.sampler.streams import Stream, generator, keys_of
 from cartsfit.sampler.target import Group, Integers, Target
 from cartsfit.sampler.walkers import Walkers
+from cartsfit.spec.priors import Floats
+
+# Wild proposals overflow, and are rejected.
+quietly = np.errstate(all="ignore")
 
 
 class Chains(ABC):
@@ -17,15 +22,14 @@ class Chains(ABC):
     walkers: Walkers
     group: Group
     populations: Integers  # each chain's
+    interacting: bool  # whether a chain's moves depend on the others after burn-in
 
     def __init__(self, target: Target, labels: Sequence[object], chains: int, burn_in: int) -> None:
         """`labels` holds one for each person, and seeds their random numbers."""
-        self.keys = keys_of(labels)
+        self.labels, self.keys = labels, keys_of(labels)
         self.group_keys = keys_of((tuple(labels), pooled) for pooled in range(len(target.hyperpriors)))
         self.chains, self.burn_in = chains, burn_in
-        self.iteration = 0
-        self.step = 0  # counts sweeps, and so names their random numbers
-        self.burn_in_ends = burn_in
+        self._from_the_start(target, trusted=True)
 
     @property
     def started(self) -> float:
@@ -33,13 +37,43 @@ class Chains(ABC):
         return 1.0
 
     @property
-    def burning_in(self) -> bool:
-        return self.iteration < self.burn_in_ends
+    def sampled(self) -> int:
+        """Iterations since burn-in; negative before its end."""
+        return self.iteration - self.burn_in_ends
 
+    @property
+    def burning_in(self) -> bool:
+        return self.sampled < 0
+
+    @quietly
     def advance(self, target: Target, crew: Crew) -> None:
         """Do one iteration, or one stage of the start."""
-        with np.errstate(all="ignore"):  # wild proposals overflow, and are rejected
-            self._advance(target, crew)
+        self._advance(target.rough if self.rough else target, crew)
+
+    @quietly
+    def end_burn_in(self, target: Target, crew: Crew, rough: bool) -> None:
+        """Sample from here on; or, if the rough likelihood has misled the chains, start again without it."""
+        exact = self._exact(target, crew)
+        if close_enough((exact - self.walkers.log_likelihood)[:, : self.chains], self.interacting):
+            self.walkers.accepted[:] = 0
+            self._set_out(target, crew, exact, rough)
+        else:
+            self._from_the_start(target, trusted=False)
+
+    @quietly
+    def confirm(self, target: Target, crew: Crew, rough: bool) -> Floats:
+        """Make the chains a draw from the exact posterior, and give its log likelihood.
+
+        `rough` says whether to step by the rough likelihood until the next call.
+        """
+        exact = self._exact(target, crew)
+        if self.anchor:
+            log_ratio = self.anchor.log_ratio(self.walkers, exact, self.interacting)
+            chance = generator(self.keys[0], 1, self.step).random(np.shape(log_ratio))
+            rejected = ~(np.log(chance) < log_ratio)
+            self.group, exact = self.anchor.restore(rejected, self.walkers, self.group, exact)
+        self._set_out(target, crew, exact, rough)
+        return exact
 
     def burn_in_again(self) -> None:
         self.burn_in_ends = self.iteration + self.burn_in
@@ -47,5 +81,33 @@ class Chains(ABC):
     def group_stream(self) -> Stream:
         return Stream(self.group_keys, self.step, self.walkers.x.shape[-1])
 
+    @quietly
+    def _from_the_start(self, target: Target, trusted: bool) -> None:
+        self.trusted = self.rough = trusted  # whether the rough likelihood may be used, and whether it now is
+        self.anchor: Anchor | None = None
+        self.iteration, self.burn_in_ends = 0, self.burn_in
+        self.step = 0  # counts sweeps, and so names their random numbers
+        self.turn, self.direction = 0, 1  # the place in the cycle of moves, and the way round it
+        self._prepare(target.rough if trusted else target)
+
+    def _exact(self, target: Target, crew: Crew) -> Floats:
+        return log_likelihood_by(target, self.walkers, crew) if self.rough else self.walkers.log_likelihood
+
+    def _set_out(self, target: Target, crew: Crew, exact: Floats, rough: bool) -> None:
+        was_rough, self.rough, self.anchor = self.rough, rough and self.trusted, None
+        if not self.rough:
+            self.walkers.log_likelihood = exact
+            return
+        if not was_rough:
+            self.walkers.log_likelihood = log_likelihood_by(target.rough, self.walkers, crew)
+        self.anchor = Anchor.at(self.walkers, self.group, exact)
+        rng = generator(self.keys[0], 2, self.step)
+        self.turn, self.direction = int(rng.integers(2**32)), int(rng.choice((-1, 1)))
+
     @abstractmethod
-    def _advance(self, target: Target, crew: Crew) -> None: ...
+    def _prepare(self, target: Target) -> None:
+        """Set up all that the first `_advance` needs."""
+
+    @abstractmethod
+    def _advance(self, target: Target, crew: Crew) -> None:
+        """Its steps must each be reversible, and come in the opposite order when `direction` is -1."""

@@ -7,7 +7,7 @@ import numpy as np
 from cartsfit.sampler.streams import Stream
 from cartsfit.spec.priors import Floats
 
-_RIDGE = 1e-6
+_RIDGE, _WHITE_RIDGE = 1e-6, 1e-4
 _ROUNDS = 12
 # Chains repeat themselves, so each covariance leans toward the average one by this share of all points.
 _LEAN = 0.03
@@ -21,28 +21,32 @@ class Normals(NamedTuple):
 
 def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
     rows, dimensions, count = sample.shape
-    centre, scale = sample.mean(axis=-1, keepdims=True), sample.std(axis=-1, keepdims=True) + 1e-100
-    z = (sample - centre) / scale
-    overall = z @ z.mT / count + _RIDGE * np.eye(dimensions)
-    spread = scale.mT[..., None] * scale.mT[..., None, :]
+    centre = sample.mean(axis=-1, keepdims=True)
+    centred = sample - centre
+    overall = centred @ centred.mT / count
+    overall += _RIDGE * np.eye(dimensions) * overall + 1e-200 * np.eye(dimensions)
     if components == 1:
-        return Normals(np.ones((rows, 1)), centre.mT, overall[:, None] * spread)
+        return Normals(np.ones((rows, 1)), centre.mT, overall[:, None])
 
-    # A normal's log density is linear in these features, so both steps are one matrix product.
+    # A normal's log density is linear in these features, so both steps are one matrix product. The sample is
+    # whitened first, so that single precision is enough.
+    root = np.linalg.cholesky(overall)
+    z = (np.linalg.inv(root) @ centred).astype(np.float32)
     i, j = np.triu_indices(dimensions)
-    features = np.concatenate([np.ones((rows, 1, count)), z, z[:, i] * z[:, j]], axis=1)
+    products = (z[:, first, None] * z[:, first:] for first in range(dimensions))
+    features = np.concatenate([np.ones((rows, 1, count), np.float32), z, *products], axis=1)
     pair = np.empty((dimensions, dimensions), np.int64)
     pair[i, j] = pair[j, i] = 1 + dimensions + np.arange(len(i))
 
     def maximise(shares: Floats) -> Normals:
-        sums = shares @ features.mT
+        sums = (shares @ features.mT).astype(float)
         points = sums[..., :1] + 1e-9
         mean = sums[..., 1 : 1 + dimensions] / points
         scatter = sums[..., pair] - points[..., None] * mean[..., None] * mean[..., None, :]
         within = scatter.sum(axis=1, keepdims=True) / count
         covariance = (scatter + _LEAN * count * within) / (points[..., None] + _LEAN * count)
         return Normals(
-            (points[..., 0] + 1) / (count + components), mean, covariance + _RIDGE * np.eye(dimensions)
+            (points[..., 0] + 1) / (count + components), mean, covariance + _WHITE_RIDGE * np.eye(dimensions)
         )
 
     def expect(normals: Normals) -> Floats:
@@ -51,13 +55,16 @@ def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
         volume = np.linalg.slogdet(normals.covariance).logabsdet
         constant = np.log(normals.weight) - 0.5 * (volume + np.vecdot(linear, normals.mean))
         square = precision[..., i, j] * np.where(i == j, -0.5, -1.0)
-        scores = np.concatenate([constant[..., None], linear, square], axis=-1) @ features
-        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -50))
+        scores = np.concatenate([constant[..., None], linear, square], axis=-1, dtype=np.float32) @ features
+        shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -30))
         return shares / shares.sum(axis=1, keepdims=True)
 
     seeds = (stream.uniform(components)[..., :1] * count).astype(np.int64)
     start = np.take_along_axis(z.mT, seeds, axis=1)
-    normals = Normals(np.ones((rows, components)), start, np.repeat(overall[:, None], components, axis=1))
+    normals = Normals(
+        np.ones((rows, components)), start, np.tile(np.eye(dimensions), (rows, components, 1, 1))
+    )
     for _ in range(_ROUNDS):
         normals = maximise(expect(normals))
-    return Normals(normals.weight, centre.mT + scale.mT * normals.mean, normals.covariance * spread)
+    covariance = root[:, None] @ normals.covariance @ root.mT[:, None]
+    return Normals(normals.weight, centre.mT + normals.mean @ root.mT, covariance)

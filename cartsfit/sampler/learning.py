@@ -6,11 +6,12 @@ import numpy as np
 
 from cartsfit.sampler.clustering import fit_normals
 from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.gibbs import Steering
 from cartsfit.sampler.moves.differential import Archive
 from cartsfit.sampler.moves.redraw import Ridges
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Flags, Group, Integers
+from cartsfit.sampler.target import Flags, Group, Integers, Target
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
@@ -75,15 +76,20 @@ class GroupProposals(NamedTuple):
 
     directions: Floats  # [coordinate of (mu, log sigma), direction], each one posterior SD long
     slowness: Floats  # of each direction
+    steering: Steering
 
     @classmethod
-    def learn(cls, history: Group, people: int) -> "GroupProposals":
-        sigma = np.median(history.sigma, axis=1)
+    def learn(cls, history: Group, target: Target) -> "GroupProposals":
+        sigma, people = np.median(history.sigma, axis=1), target.people
         gibbs_step = np.concatenate([sigma, np.full_like(sigma, np.sqrt(0.5))])[:, None] / np.sqrt(people)
         covariance = np.cov(np.concatenate([history.mu, np.log(history.sigma)]) / gibbs_step)
         covariance += 1e-9 * np.eye(len(covariance))
         slowness, axes = np.linalg.eigh(covariance)
-        return cls(gibbs_step * axes * np.sqrt(slowness), slowness)
+        return cls(
+            gibbs_step * axes * np.sqrt(slowness),
+            slowness,
+            Steering.near(sigma[:, None], target.hyperpriors, people),
+        )
 
     def step(self, group: Group, scale: float, stream: Stream) -> Group:
         """A symmetric step along one direction, seldom so short as to waste its evaluation."""

@@ -5,6 +5,8 @@ from itertools import count
 from typing import NamedTuple
 
 from cartsfit.sampler.chains import Chains
+from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.target import Target
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import SamplerSpec
 
@@ -37,16 +39,22 @@ def stored_draws(sampler: SamplerSpec) -> int:
     return max(_MOST_DRAWS, _LEAST_PER_CHAIN * sampler.chains)
 
 
-def record(draws: deque[Draw], chains: Chains, sampler: SamplerSpec) -> None:
-    """Call it after each iteration past burn-in."""
-    sampled = chains.iteration - chains.burn_in_ends
+def advance(draws: deque[Draw], chains: Chains, target: Target, sampler: SamplerSpec, crew: Crew) -> None:
+    """Take the chains one iteration on, and keep the draw if one is due."""
+    # Where every iteration is stored, each needs the exact likelihood anyway.
+    if chains.started == 1 and chains.sampled == 0:
+        chains.end_burn_in(target, crew, rough=thinning(sampler, 1) > 1)
+    chains.advance(target, crew)
+    if (sampled := chains.sampled) <= 0:
+        return
     stride = thinning(sampler, sampled)
     if stride > thinning(sampler, sampled - 1):
         kept = [draw for draw in draws if draw.number % stride == 0]
         draws.clear()
         draws.extend(kept)
     if sampled % stride == 0:
-        arrays = chains.walkers.x, chains.walkers.log_likelihood, *chains.group
+        log_likelihood = chains.confirm(target, crew, rough=thinning(sampler, sampled + 1) > 1)
+        arrays = chains.walkers.x, log_likelihood, *chains.group
         draws.append(Draw(sampled, *(array[..., : chains.chains].copy() for array in arrays)))
     while sampler.keep_last and draws and draws[0].number <= sampled - sampler.keep_last:
         draws.popleft()

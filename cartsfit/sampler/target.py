@@ -49,6 +49,10 @@ class Target(Protocol):
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""
 
+    @property
+    def rough(self) -> "Target":
+        """A faster likeness, whose likelihood is above 0 wherever this one's is; or this very target."""
+
     def thinned(self, stride: int) -> "Target":
         """A cheaper likeness for annealing, from about one trial in `stride`; or this very target."""
 

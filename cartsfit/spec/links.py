@@ -24,12 +24,23 @@ class Link:
         return "logit" if self.high < math.inf else "log" if self.low > -math.inf else "identity"
 
     def natural(self, linked: Floats) -> Floats:
+        offset, span = self.placement
+        return offset + span * self.standard(linked)
+
+    @property
+    def placement(self) -> tuple[float, float]:
+        """The offset and span that take `standard` values to natural ones."""
+        return (
+            0.0 if self.name == "identity" else self.low,
+            self.high - self.low if self.name == "logit" else 1.0,
+        )
+
+    def standard(self, linked: Floats) -> Floats:
+        """The natural value, were the bounds 0 and 1."""
         if self.name == "identity":
             return linked
         with np.errstate(over="ignore"):
-            if self.name == "log":
-                return self.low + np.exp(linked)
-            return self.low + (self.high - self.low) / (1 + np.exp(-linked))
+            return np.exp(linked) if self.name == "log" else 1 / (1 + np.exp(-linked))
 
     def linked(self, natural: Floats) -> Floats:
         if self.name == "identity":

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 
 from cartsfit.lanes import WIDTH, any_lane, as_lanes, compiled, exp, log, padded, sqrt, where, zeros
 from cartsfit.lanes.maths import mills, sin_pi
@@ -12,7 +12,6 @@ from cartsfit.lanes.random import fill_random
 FUNCTIONS = ["exp", "log", "mills", "sin_pi", "mixed"]
 
 
-@compiled
 def apply_all(x, out):
     values, results = as_lanes(x), as_lanes(out)
     for pack in range(len(values)):
@@ -27,9 +26,12 @@ def apply_all(x, out):
             results[4, pack] = where((value > 1) & (value <= 4), sqrt(abs(-total)), 1 / (2 + value * value))
 
 
-def apply(name, x):
-    out = np.empty((len(FUNCTIONS), padded(len(x))))
-    apply_all(np.resize(np.asarray(x, dtype=float), out.shape[1]), out)
+ON_LANES_OF = {np.float64: compiled(apply_all), np.float32: compiled(apply_all, rough=True)}
+
+
+def apply(name, x, real=np.float64):
+    out = np.empty((len(FUNCTIONS), 2 * padded(len(x))), real)
+    ON_LANES_OF[real](np.resize(np.asarray(x, dtype=real), out.shape[1]), out)
     return out[FUNCTIONS.index(name), : len(x)]
 
 
@@ -52,9 +54,29 @@ def test_functions_match_mpmath(name, exact, points):
     np.testing.assert_allclose(apply(name, points), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize(
+    ("name", "exact", "points", "error"),
+    [
+        ("exp", np.exp, np.linspace(-86, 86, 2001), 1e-5),
+        ("log", np.log, np.r_[np.geomspace(1e-36, 1e38, 500), np.linspace(0.5, 2, 200)], 1e-6),
+        ("sin_pi", lambda x: np.sin(np.pi * x), np.linspace(-0.5, 0.5, 200), 2e-6),
+        ("mills", lambda x: special.erfcx(x / 2**0.5) / 2, np.geomspace(1e-9, 1e12, 2000), 1e-4),
+    ],
+)
+def test_rough_functions_are_near(name, exact, points, error):
+    points = points.astype(np.float32).astype(float)
+    np.testing.assert_allclose(apply(name, points, np.float32), exact(points), rtol=error)
+
+
+def test_rough_functions_show_that_they_are_out_of_range():
+    assert apply("exp", [-np.inf, -90, 90, np.inf], np.float32).tolist() == [0, 0, np.inf, np.inf]
+    assert apply("log", [-1, 0, 1e-40, np.inf], np.float32).tolist() == [-np.inf] * 3 + [np.inf]
+
+
+@pytest.mark.parametrize("real", ON_LANES_OF)
 @pytest.mark.parametrize("name", ["exp", "log", "mills"])
-def test_nan_stays_in_its_lane(name):
-    assert np.isnan(apply(name, [1.0, np.nan, 2.0])).tolist() == [False, True, False]
+def test_nan_stays_in_its_lane(name, real):
+    assert np.isnan(apply(name, [1.0, np.nan, 2.0], real)).tolist() == [False, True, False]
 
 
 @given(st.lists(st.floats(-100, 100), min_size=1, max_size=3 * WIDTH))
@@ -62,6 +84,8 @@ def test_operators_act_on_each_lane_like_numpy(values):
     x = np.array(values)
     expected = np.where((x > 1) & (x <= 4), np.sqrt(np.abs(3 * x)), 1 / (2 + x * x))
     np.testing.assert_allclose(apply("mixed", x), expected, rtol=1e-14)
+    clear = (np.abs(x - 1) > 1e-6) & (np.abs(x - 4) > 1e-6)
+    np.testing.assert_allclose(apply("mixed", x, np.float32)[clear], expected[clear], rtol=1e-6)
 
 
 def random(keys, call, normal, chains=padded(20_000)):  # noqa: B008

@@ -89,6 +89,11 @@ def test_unscored_trials_stay_in_the_history():
     assert_agrees(study_of("tcm", rows, {"score_where": "rt < 2"}), [irregular.tcm_values(rng)], reading)
 
 
+def totals(study, bind, values):
+    wanted = np.ones((1, len(values)), bool)
+    return bind([study.encode(study.people[0])])(np.zeros(1, np.int64), values.T[None].copy(), wanted)[0]
+
+
 @pytest.mark.parametrize("model", ["tcm", "task_switching"])
 @pytest.mark.parametrize("contaminant", [0, 0.02])
 def test_the_samplers_total_is_the_sum_over_trials(model, contaminant):
@@ -99,9 +104,12 @@ def test_the_samplers_total_is_the_sum_over_trials(model, contaminant):
         rows, draw = irregular.switching_rows(rng, list("abcd")), irregular.switching_values
     study = study_of(model, rows, contaminant=contaminant)
     person, values = study.people[0], as_values(study, [draw(rng, 0.15) for _ in range(37)])
-    likelihood = study.model.likelihood([study.encode(person)])
-    totals = likelihood(np.zeros(1, np.int64), values.T[None].copy(), np.ones((1, 37), bool))
-    assert totals[0] == pytest.approx(np.nansum(study.trace(person, values)["log_likelihood"], 1), rel=1e-9)
+    expected = np.nansum(study.trace(person, values)["log_likelihood"], 1)
+    assert totals(study, study.model.likelihood, values) == pytest.approx(expected, rel=1e-9)
+    # The median, since a large learning rate makes the TCM chaotic.
+    rough = totals(study, study.model.rough_likelihood, values)
+    assert 0 < np.median(np.abs(rough / expected - 1)) < 1e-5
+    assert rough[5] == totals(study, study.model.rough_likelihood, values[5:6])[0]
 
 
 def assert_finite_at_corners(study, extremes):
@@ -110,6 +118,7 @@ def assert_finite_at_corners(study, extremes):
     log_likelihood = study.trace(person, corners)["log_likelihood"][:, study.scored(person)]
     faulty = ~np.isfinite(log_likelihood).all(axis=1)
     assert not faulty.any(), dict(zip(study.names, corners[faulty][0], strict=True))
+    assert np.isfinite(totals(study, study.model.rough_likelihood, corners)).all()
 
 
 @pytest.mark.parametrize("contaminant", [0, 0.02])

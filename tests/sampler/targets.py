@@ -1,5 +1,7 @@
 """Posteriors whose exact draws are known."""
 
+from copy import copy
+
 import numpy as np
 from scipy import stats
 from scipy.special import logsumexp
@@ -10,7 +12,18 @@ from cartsfit.spec.priors import parse_prior
 PRIOR_SD = 6.0
 
 
-class Mixture:
+class Known:
+    """Its likenesses are itself."""
+
+    @property
+    def rough(self):
+        return self
+
+    def thinned(self, stride):
+        return self
+
+
+class Mixture(Known):
     """One person whose posterior is a mixture of normals, under a wide normal prior."""
 
     people, hyperpriors = 1, ()
@@ -25,9 +38,6 @@ class Mixture:
         terms = [np.log(w) + part.logpdf(points) for w, part in zip(self.weights, self.parts, strict=True)]
         log_prior = -0.5 * np.square(x / PRIOR_SD).sum(axis=1)
         return log_prior, logsumexp(terms, axis=0).reshape(log_prior.shape) - log_prior
-
-    def thinned(self, stride):
-        return self
 
     def draw_unpooled(self, person, rng, count):
         return rng.normal(0, PRIOR_SD, (self.dimensions, count))
@@ -52,7 +62,7 @@ def two_modes():
     return Mixture([0.8, 0.2], [[-3, -3, 0], [4, 3, 1]], [np.diag([0.3, 0.1, 1]), np.diag([0.05, 0.4, 0.2])])
 
 
-class Hierarchy:
+class Hierarchy(Known):
     """Normal observations of a well-informed and a weak pooled coordinate, and of an unpooled one."""
 
     dimensions = 3
@@ -70,9 +80,6 @@ class Hierarchy:
     def evaluate(self, people, x, wanted):
         misses = (x - self.observed[people][..., None]) / self.noise[:, None]
         return -0.5 * np.square(x[:, 2]), -0.5 * np.square(misses).sum(axis=1)
-
-    def thinned(self, stride):
-        return self
 
     def draw_unpooled(self, person, rng, count):
         return rng.normal(size=(1, count))
@@ -95,6 +102,22 @@ class Hierarchy:
     def statistics(self, x, group):
         standard = (x[:, :2] - group.mu) / group.sigma
         return np.vstack([*group, x[0], standard.mean(axis=0), np.square(standard).sum(axis=0)])
+
+
+class Misjudged:
+    """A target whose rough likelihood is wrong by `error(x)`."""
+
+    def __init__(self, target, error):
+        self.target, self.rough = target, copy(target)
+
+        def evaluate(people, x, wanted):
+            log_prior, log_likelihood = target.evaluate(people, x, wanted)
+            return log_prior, log_likelihood + error(x)
+
+        self.rough.evaluate = evaluate
+
+    def __getattr__(self, name):
+        return getattr(self.target, name)
 
 
 def _posterior_draw(rng, mean, variance, seen, noise_variance):

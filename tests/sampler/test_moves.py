@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import update_group
+from cartsfit.sampler.gibbs import Steering, update_group
 from cartsfit.sampler.learning import GroupProposals, PersonProposals
 from cartsfit.sampler.moves import crossover, differential, independence, noncentred, redraw
 from cartsfit.sampler.streams import Stream, keys_of
@@ -55,16 +55,16 @@ class Trial:
         stream = self.walkers.stream(step)
         self.offer(redraw.propose(self.walkers.x, self.learned.ridges, self.group, stream), stream)
 
-    def gibbs(self, step, recoil=0.0):
-        priors = self.target.hyperpriors
-        self.group = update_group(self.walkers.x, self.group, priors, self.group_stream(step), recoil)
+    def gibbs(self, step, steering=None, direction=1):
+        x, priors, stream = self.walkers.x, self.target.hyperpriors, self.group_stream(step)
+        self.group = update_group(x, self.group, priors, stream, steering or Steering(), direction)
 
-    def overrelaxed_gibbs(self, step):
-        self.gibbs(step, 0.8)
+    def overrelaxed_gibbs(self, step, direction=1):
+        self.gibbs(step, GroupProposals.learn(self.history, self.target).steering, direction)
 
     def noncentred(self, step):
         stream = self.group_stream(step)
-        new = GroupProposals.learn(self.history, self.target.people).step(self.group, 1.5, stream)
+        new = GroupProposals.learn(self.history, self.target).step(self.group, 1.5, stream)
         self.group, _ = noncentred.step(
             self.target, self.walkers, self.learned.normal, self.group, new, stream, self.crew
         )
@@ -92,6 +92,31 @@ def test_a_move_leaves_its_target_unchanged(target, move):
     p_value, moved = Trial(target()).run(move)
     assert moved > 0.9
     assert p_value > 0.002
+
+
+def test_the_group_update_backward_is_the_same_update_in_reversed_time():
+    def ends(direction):
+        trial = Trial(Hierarchy(people=2))
+        before = trial.group
+        trial.overrelaxed_gibbs(0, direction)
+        return [
+            (np.log(np.abs(at.mu - trial.walkers.x[:, :2].mean(0))), np.log(at.sigma))
+            for at in (before, trial.group)
+        ]
+
+    def lead(first, second):
+        """The mean's first distance from the people, against the SD's change. Time's arrow shows in it."""
+        return first[0] * (second[1] - first[1])
+
+    forward, backward = ends(1), ends(-1)
+    assert agreement(lead(*forward), lead(*backward[::-1])) > 0.002
+    assert agreement(lead(*forward), lead(*forward[::-1])) < 1e-6
+
+
+def test_steering_recovers_a_conjugate_prior():
+    """inv_gamma(3, 2) on the variance counts as 6 people with a sum of squares of 4."""
+    steering = Steering.near(np.array([[0.7]]), Hierarchy.hyperpriors[:1], people=5)
+    assert (steering.people, steering.squares) == (pytest.approx(6, rel=1e-3), pytest.approx(4, rel=1e-3))
 
 
 def test_the_check_notices_a_slightly_wrong_move():

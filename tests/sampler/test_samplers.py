@@ -1,7 +1,5 @@
 """Whole runs, from the prior, against exact draws."""
 
-from collections import deque
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,28 +9,10 @@ from cartsfit.errors import RunError
 from cartsfit.sampler.adaptive import Adaptive
 from cartsfit.sampler.classic import Classic
 from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.recording import record, stored_draws, thinning
-from cartsfit.sampler.target import Group
+from cartsfit.sampler.recording import stored_draws, thinning
 from cartsfit.spec.schema import SamplerSpec
+from tests.sampler.running import run, stacked
 from tests.sampler.targets import PRIOR_SD, Hierarchy, Mixture, agreement, correlated_normal, two_modes
-
-
-def run(kind, target, threads=1, **settings):
-    sampler = SamplerSpec(**settings)
-    chains, draws = kind(target, range(target.people), sampler.chains, sampler.burn_in), deque()
-    with Crew(threads) as crew:
-        while chains.iteration < sampler.iterations:
-            chains.advance(target, crew)
-            if chains.iteration > chains.burn_in_ends:
-                record(draws, chains, sampler)
-    return chains, draws
-
-
-def stacked(draws):
-    x, mu, sigma = (
-        np.concatenate([getattr(draw, name) for draw in draws], -1) for name in ("x", "mu", "sigma")
-    )
-    return x, Group(mu, sigma)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +37,7 @@ def test_each_population_anneals_into_both_modes():
     annealing = Adaptive(target, ["s"], 100, 0).annealing
     while not annealing.done:
         annealing.advance(target, Crew(1))
-    in_minor_mode = (annealing.particles.x[:, 0] > 0).mean(axis=1)
+    in_minor_mode = (annealing.attempt.particles.x[:, 0] > 0).mean(axis=1)
     assert in_minor_mode.min() > 0.05
     assert in_minor_mode.mean() == pytest.approx(0.2, abs=0.08)
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from cartsfit.lanes import compiled
 from cartsfit.models.chart import Log, Scale, Shift, Step
 from cartsfit.models.task_switching.kernel import practised
 from cartsfit.spec.priors import Floats
@@ -17,7 +18,19 @@ Values = Mapping[str, Floats]
 # A curve's change is seen only where it varies over the games by more than this share of its prior's width.
 # The shares are for 3,400 trials, and shrink with the root of their number.
 _RESOLUTION = {"v": 0.001, "u": 0.002, "g": 0.05, "h": 0.2}
-_DELTAS = np.linspace(-12, 6, 181)
+_LEAST_DELTA, _DELTA_STEP = -12.0, 0.1
+_DELTAS = _LEAST_DELTA + _DELTA_STEP * np.arange(181)
+
+
+@compiled
+def _look_up(table: Floats, deltas: Floats) -> Floats:
+    """Linear between the table's values at `_DELTAS`, and level beyond them."""
+    found = np.empty(deltas.shape)
+    for index in np.ndindex(deltas.shape):
+        place = np.fmin(np.fmax((deltas[index] - _LEAST_DELTA) / _DELTA_STEP, 0), len(table) - 1)
+        below = min(int(place), len(table) - 2)
+        found[index] = table[below] + (place - below) * (table[below + 1] - table[below])
+    return found
 
 
 def steps(games: Floats, trials: int, practice: bool) -> list[Step]:
@@ -32,11 +45,11 @@ def steps(games: Floats, trials: int, practice: bool) -> list[Step]:
     learned, variation = 1 - remaining.mean(axis=1), remaining.std(axis=1)
 
     def done(at: Values, curve: str) -> Floats:
-        return np.interp(at[f"delta_{curve}"], _DELTAS, learned)
+        return _look_up(learned, at[f"delta_{curve}"])
 
     def amplitude(curve: str) -> Step:
         visible = np.hypot(variation, min(_RESOLUTION[curve] * np.sqrt(3400 / trials), 1.0))
-        return Scale(f"gamma_{curve}", lambda at: np.interp(at[f"delta_{curve}"], _DELTAS, visible))
+        return Scale(f"gamma_{curve}", lambda at: _look_up(visible, at[f"delta_{curve}"]))
 
     def centred(curve: str) -> list[Step]:
         start, end = f"tau_{curve}", f"gamma_{curve}"

@@ -18,14 +18,16 @@ import numpy as np
 
 from cartsfit.decision.tally import Out, record
 from cartsfit.decision.wiener import wiener
-from cartsfit.lanes import Lanes, any_lane, clip, inline, maximum, splat, sqrt, where, zeros
+from cartsfit.lanes import Lanes, any_lane, by_precision, clip, inline, maximum, splat, sqrt, where, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.lanes.maths import exp_in_range
 from cartsfit.models.kernel import Recursion
 
 # The difference above loses digits as the scale shrinks, so below this it is folded back in.
-_LEAST_SCALE = 1e-4
-_LEAST_KEPT = 1e-8
+_LEAST_SCALE, _LEAST_ROUGH_SCALE = 1e-4, 1e-3
+_LEAST_KEPT, _LEAST_ROUGH_KEPT = 1e-8, 1e-3
+# Every so many trials, lanes that are near that fold too, since together they cost no more than one.
+_FOLD_EVERY, _NEAR = 16, 30.0
 
 
 @inline
@@ -43,6 +45,8 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
         context[0], scale, per_tau = 1.0, splat(1.0), 1.0 / p.tau
         # An item has a row only from its first showing to its last. The rows in use are live[:living].
         row_of, live, living, units = np.empty(size, np.uint16), np.arange(rows).astype(np.uint16), 0, 1
+        least_scale = by_precision(_LEAST_SCALE, _LEAST_ROUGH_SCALE)
+        least_kept = by_precision(_LEAST_KEPT, _LEAST_ROUGH_KEPT)
 
         for i in range(len(trials)):
             trial = trials[i]
@@ -72,11 +76,12 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
                     living = _release(live, living, row)
 
             rate = p.rho * exp_in_range(-readout)
-            kept, entering = maximum(1.0 - rate, _LEAST_KEPT), rate * (0.5 if a == b else math.sqrt(0.5))
+            kept, entering = maximum(1.0 - rate, least_kept), rate * (0.5 if a == b else math.sqrt(0.5))
             length = sqrt(kept * kept + rate * rate + 2.0 * kept * entering * readout)
-            if any_lane(scale * kept < _LEAST_SCALE):
-                _fold(scale, context[:units], owed, learned, live[:living])
-                scale, both = splat(1.0), readout
+            due = scale * kept < least_scale * (1.0 if i % _FOLD_EVERY else _NEAR)
+            if any_lane(due):
+                _fold(due, scale, context[:units], owed, learned, live[:living])
+                scale, both = where(due, 1.0, scale), where(due, readout, both)
             shared = 1.0 / (length * scale * kept)
             increase, per_length = entering * length * shared, scale * kept * shared
             kept, entering = kept * per_length, entering * per_length
@@ -113,10 +118,12 @@ def _release(live: Any, living: int, row: int) -> int:
 
 
 @borrowing
-def _fold(scale: Lanes, context: Any, owed: Any, learned: Any, rows: Any) -> None:
+def _fold(due: Any, scale: Lanes, context: Any, owed: Any, learned: Any, rows: Any) -> None:
+    """Only the lanes that are due, so that no chain's rounding depends on its neighbours."""
     for unit in range(len(context)):
+        folded = where(due, context[unit], 0.0)
         for row in rows:
-            owed[unit, row] -= learned[row] * context[unit]
-        context[unit] *= scale
+            owed[unit, row] -= learned[row] * folded
+        context[unit] *= where(due, scale, 1.0)
     for row in rows:
-        learned[row] = 0.0
+        learned[row] = where(due, 0.0, learned[row])
