@@ -57,11 +57,11 @@ def observe(
     )
     for index in range(drifts):
         members = classes == index
-        observed["runners"][:, index] = members.sum(axis=1)
-        observed["chosen"][:, index] = (members & chosen).sum(axis=1)
+        observed["runners"][:, index] = sum(members.T)  # NumPy is slow along so short an axis
+        observed["chosen"][:, index] = sum((members & chosen).T)
     observed["status"] = np.where(scored, RESPONDED, UNSCORED)
     observed["rt"] = np.where(scored, np.minimum(rt, GUESS_WINDOW), 0)
-    observed["guess"] = chosen.mean(axis=1) / GUESS_WINDOW
+    observed["guess"] = sum(chosen.T) / chosen.shape[1] / GUESS_WINDOW
     return observed
 
 

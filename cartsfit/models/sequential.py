@@ -106,6 +106,8 @@ class SequentialModel(Model):
                 wanted,
                 lanes.reshape(len(lanes), -1),
             )
+            if len(values) <= WIDTH:  # a lone pack needs no copy
+                return lanes[..., : len(pack)].transpose(2, 0, 1)
             slots[first : first + WIDTH] = lanes[..., : len(pack)].transpose(2, 0, 1)
         return slots
 

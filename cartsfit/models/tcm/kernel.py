@@ -33,7 +33,7 @@ _FOLD_EVERY, _NEAR = 16, 30.0
 @inline
 def prediction_error(p: Any, shown: float, predicted: Lanes) -> Lanes:
     error = shown - clip(predicted, 0.0, 1.0)
-    return error * where(error > 0, p.alpha, p.alpha * p.kappa)
+    return error * (p.alpha if shown else p.alpha * p.kappa)  # only an item not shown can be over-predicted
 
 
 def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
