@@ -1,6 +1,8 @@
 """The likelihood on lanes against the plain scalar one."""
 
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,20 +27,26 @@ HEBBIAN = PUBLISHED_TCM | {
 }
 
 
-def nanoseconds(study: Study, scalar=None) -> tuple[float, float | None]:
-    """For a trial of one chain: on lanes and, where there is a `scalar` likelihood, plain."""
+class Nanoseconds(NamedTuple):
+    """For a trial of one chain."""
+
+    exact: float
+    rough: float
+    plain: float | None
+
+
+def nanoseconds(study: Study, scalar=None) -> Nanoseconds:
     people = [study.encode(person) for person in study.people]
     typical = np.array([parameter.typical for parameter in study.parameters])
     values = typical[:, None] * np.random.default_rng(0).lognormal(
         0, 0.15, (len(people), len(typical), CHAINS)
     )
     values[:, study.names.index("t0")] *= 0.3  # under every RT, so that no trial is skipped
-    likelihood, rows = study.model.likelihood(people), np.arange(len(people))
-    wanted, trials = np.ones((len(people), CHAINS), bool), CHAINS * sum(len(person[0]) for person in people)
-    totals = likelihood(rows, values, wanted)
-    lanes = fastest(lambda: likelihood(rows, values, wanted), 30) / trials * 1e9
-    if scalar is None:
-        return lanes, None
+    arguments = np.arange(len(people)), values, np.ones((len(people), CHAINS), bool)
+    exact, rough = (
+        partial(bind(people), *arguments) for bind in (study.model.likelihood, study.model.rough_likelihood)
+    )
+    each = 1e9 / (CHAINS * sum(len(person[0]) for person in people))
 
     def one_by_one() -> list[list[float]]:
         return [
@@ -46,35 +54,32 @@ def nanoseconds(study: Study, scalar=None) -> tuple[float, float | None]:
             for person, own in zip(people, values, strict=True)
         ]
 
-    np.testing.assert_allclose(one_by_one(), totals, rtol=1e-7)
-    return lanes, fastest(one_by_one, 5) / trials * 1e9
+    np.testing.assert_allclose(rough(), exact(), rtol=1e-4)
+    if scalar:
+        np.testing.assert_allclose(one_by_one(), exact(), rtol=1e-7)
+    return Nanoseconds(
+        fastest(exact, 30) * each, fastest(rough, 30) * each, scalar and fastest(one_by_one, 5) * each
+    )
 
 
 def likelihood() -> str:
     cases = [
         ("TCM, published form, 4 blocks of 48", project(PUBLISHED_TCM, {"all": 10}, 4), plain.tcm),
         ("Task switching, 60 games", project(SWITCHING, {"all": 2}, 60), plain.task_switching),
-        ("Hebbian TCM (own model)", project(HEBBIAN, {"all": 10}, 4), None),
     ]
     rows = []
     for name, spec, scalar in cases:
-        lanes, slow = nanoseconds(study_of(spec), scalar)
-        rows.append([name, f"{lanes:.1f}", *([f"{slow:.0f}", f"{slow / lanes:.1f}×"] if slow else ["", ""])])
-    return table(["ns per trial and chain", "Lanes", "Plain", "Ratio"], rows)
+        *lanes, slow = nanoseconds(study_of(spec), scalar)
+        rows.append([name, f"{slow:.0f}", *(f"{fast:.1f} ({slow / fast:.1f}×)" for fast in lanes)])
+    return table(["ns per trial and chain", "Plain", "Exact lanes", "Rough lanes"], rows)
 
 
 def classic() -> str:
     compile_for(PUBLISHED_TCM)
     spec = project(PUBLISHED_TCM, {"all": 80}, 4, moves="classic", max_iterations=2500)
     fit = cartsfit("fit", spec, "--allow-unconverged", "--jobs", 1).cpu
-    slow = (
-        nanoseconds(study_of(project(PUBLISHED_TCM, {"all": 10}, 4)), plain.tcm)[1]
-        * 1e-9
-        * 80
-        * 192
-        * CHAINS
-        * 2500
-    )
+    each = nanoseconds(study_of(project(PUBLISHED_TCM, {"all": 10}, 4)), plain.tcm).plain
+    slow = each * 1e-9 * 80 * 192 * CHAINS * 2500
     row = ["80 people, 100 × 2,500", f"{fit:.0f}", f"{slow:.0f}", f"{slow / fit:.1f}×"]
     return table(["CPU seconds", "Whole classic TCM fit", "Plain likelihood alone", "Ratio"], [row])
 
@@ -89,10 +94,12 @@ def options() -> str:
             project(DEFAULT_TCM, {"all": 3}, 12),
             ("data.columns={block: null, trial: null}",),
         ),
+        "Hebbian TCM (own model), published form": (project(HEBBIAN, {"all": 10}, 4), ()),
         "Switching, `previous_run`": (switching, ("options.activation=previous_run",)),
         "Switching, no contaminant": (switching, ("options.contaminant=0",)),
         "Switching, two responses": (two, ()),
         "Switching, 1,000 games": (project(SWITCHING, {"all": 1}, 1000), ()),
     }
-    rows = [[name, f"{nanoseconds(study_of(spec, *sets))[0]:.1f}"] for name, (spec, sets) in cases.items()]
-    return table(["Option", "ns per trial and chain"], rows)
+    costs = {name: nanoseconds(study_of(spec, *sets)) for name, (spec, sets) in cases.items()}
+    rows = [[name, f"{cost.exact:.1f}", f"{cost.rough:.1f}"] for name, cost in costs.items()]
+    return table(["ns per trial and chain", "Exact lanes", "Rough lanes"], rows)

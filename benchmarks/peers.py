@@ -49,7 +49,7 @@ def sample_emcee(study, start: np.ndarray, steps: int = 2000) -> np.ndarray:
 
 def switching() -> str:
     compile_for(SWITCHING)
-    spec = project(SWITCHING, {"all": 1}, 60, thin=4)
+    spec = project(SWITCHING, {"all": 1}, 60, thin=12)
     seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
     stored = open_results(study).person_draws(study.people[0])
     ours = np.array([stored[name] for name in study.names])
@@ -70,7 +70,7 @@ def tcm() -> str:
     compile_for(PUBLISHED_TCM)
     rows = []
     for people in (20, 80):
-        spec = project(PUBLISHED_TCM, {"all": people}, 4, thin=10)
+        spec = project(PUBLISHED_TCM, {"all": people}, 4, thin=12)
         seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
         store = open_results(study)
         group = store.group_draws("all", None)

@@ -1,3 +1,3 @@
 """Fast Bayesian fits of choice and response-time models to trial data."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -71,7 +71,7 @@ class TaskSwitching(RaceModel):
     latent = ("w_cued", "w_uncued")
     cells = (("run_position", "congruent", "practice"), ("post_error",))
     pooling = "none"
-    nanoseconds = 9.0
+    nanoseconds = 4.0
     drifts = 3
     recursion = staticmethod(kernel.recursion)
     # Named only where the table gives each task's response.

@@ -38,7 +38,7 @@ class TemporalContext(WienerModel):
     latent = ("drift", "familiarity", "match", "mismatch")
     cells = (("strength", "pair_type"),)
     rt_min = 0.35
-    nanoseconds = 25.0
+    nanoseconds = 13.0
     recursion = staticmethod(recursion_with(prediction_error))
 
     def settle(self, trials: Trials) -> None:
