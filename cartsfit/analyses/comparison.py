@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack
-from cartsfit.batch.ordered import in_order
+from cartsfit.batch.ordered import in_order, in_threads
 from cartsfit.batch.tables.groups import people_by_cell
-from cartsfit.batch.tables.thinning import draws_at_once, thinned_values
+from cartsfit.batch.tables.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
-from cartsfit.posterior.criteria import LEAST_DRAWS, pointwise, reliable_k
+from cartsfit.posterior.criteria import LEAST_DRAWS, Pointwise, pointwise, reliable_k
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store
@@ -103,16 +103,16 @@ def _scored_in_input_order(study: Study, person: Person) -> np.ndarray:
     return scored[np.argsort(person.rows[scored])]
 
 
-def _log_likelihoods(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
-    """(draws, scored trials), in single precision to halve the memory."""
+def _pointwise(study: Study, person: Person, values: np.ndarray, channel: Channel) -> Pointwise:
     trials = _scored_in_input_order(study, person)
-    found = np.empty((len(values), len(trials)), np.float32)
-    step = draws_at_once(person)
-    for start in range(0, len(values), step):
-        found[start : start + step] = study.trace(person, values[start : start + step])["log_likelihood"][
-            :, trials
-        ]
-    return found
+    found = np.empty((len(values), len(trials)), np.float32)  # single precision halves the memory
+
+    def score(draws: np.ndarray) -> None:
+        found[draws] = study.trace(person, values[draws])["log_likelihood"][:, trials]
+
+    in_threads(score, in_chunks(person, np.arange(len(values))), channel)
+    shares = in_threads(pointwise, np.array_split(found, channel.threads, axis=1), channel)
+    return Pointwise(*np.concatenate(shares, axis=1))
 
 
 def _score_person(stores: Sequence[Store], draws: int, index: int, channel: Channel) -> Scores:
@@ -125,7 +125,7 @@ def _score_person(stores: Sequence[Store], draws: int, index: int, channel: Chan
                 f"{store.folder} has {totals.size} draws a person; comparing needs {LEAST_DRAWS}"
             )
         values = thinned_values(store, person, min(draws, totals.size))
-        found = pointwise(_log_likelihoods(study, person, values))
+        found = _pointwise(study, person, values, channel)
         # On a curved ridge the posterior mean fits worse than the draws do, so the best draw may stand in.
         at_centre = np.nansum(study.trace(person, _centre(study, person, values))["log_likelihood"])
         sums.append(

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from cartsfit.analyses.cells import Cells, check_size, cross
 from cartsfit.batch.frames import column, frame, place, stack, write_tables_in_turn
-from cartsfit.batch.ordered import in_order
+from cartsfit.batch.ordered import in_order, in_threads
 from cartsfit.batch.tables.groups import Cell, converged_by_cell, rng_for
-from cartsfit.batch.tables.thinning import draws_at_once, thinned_values
+from cartsfit.batch.tables.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.models.base import Model
-from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles
+from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles, rising_order
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store
@@ -46,45 +46,55 @@ class Predictor:
         if taken := [name for names in breakdowns for name in names if name in _OUR_COLUMNS]:
             raise InputError(f"--by: cannot break trials down by {taken[0]!r}, which the table itself uses")
         self.cells = Cells(self.study, [(), *breakdowns])
-        # A trial run finds a wrong column at once, and loads the compiled model before workers start.
+        # A trial run finds a wrong column at once, and loads the compiled code before workers start.
         person = self.study.people[0]
-        _, outcomes = self._data_sets(person, 1)
-        self.statistics = list(_measures(self.study, person, outcomes))
+        outcomes = self.study.simulate(person, thinned_values(store, person, 1), np.random.default_rng(0))
+        self.columns = list(outcomes)
+        graded = self._graded(person, outcomes)
+        self.statistics = list(_measures(self.study, person, graded))
         self.statistics += [f"rt_q{100 * share:.0f}" for share in QUANTILES if "rt" in outcomes]
-        self.kinds = {name: factor.kind for name, factor in self.cells.factors(person, outcomes).items()}
+        self.kinds = {name: factor.kind for name, factor in self.cells.factors(person, graded).items()}
+        self._checks(person, outcomes, self.study.scored(person))
 
-    def _data_sets(self, person: Person, draws: int) -> Iterator[dict[str, np.ndarray]]:
-        """The observed outcomes, then simulated ones in chunks."""
-        rng = rng_for(self.study.spec.sampler.seed, "predict", person.participant, person.condition)
-        values = thinned_values(self.store, person, draws)
-        step = draws_at_once(person)
-        for start in range(0, draws, step):
-            simulated = self.study.simulate(person, values[start : start + step], rng)
-            observed = [{name: person.columns[name][None] for name in simulated}] * (start == 0)
-            for outcomes in (*observed, simulated):
-                yield {**outcomes, "correct": self.study.model.accuracy(person, outcomes)}
-
-    def check(self, person: Person) -> list[Checks]:
+    def check(self, person: Person, channel: Channel) -> list[Checks]:
         """One for each breakdown."""
-        scored, at_any_speed = self.study.scored(person), replace(self.study, rt_min=-1.0).scored(person)
-        parts: list[list[Checks]] = [[] for _ in self.cells.breakdowns]
-        for outcomes in self._data_sets(person, self.draws):
-            counted = np.broadcast_to(scored, outcomes["correct"].shape)
-            if parts[0] and "rt" in outcomes:
-                # Simulations lose their own fast responses, not the person's.
-                counted = at_any_speed & ~(outcomes["rt"] <= self.study.rt_min)
-            measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
-            for found, breakdown in zip(parts, self.cells.breakdowns, strict=True):
-                cells, keys = cross({name: factors[name] for name in breakdown}, counted)
-                values = [cell_means(measure, cells, len(keys)) for measure in measures.values()]
-                if "rt" in outcomes:
-                    values += list(cell_quantiles(measures["rt_mean"], cells, len(keys), QUANTILES))
-                trials = np.bincount(cells[0], minlength=len(keys) + 1)[:-1]
-                found.append(Checks(keys, trials, np.stack(values, 1)))
+        study = self.study
+        scored, at_any_speed = study.scored(person), replace(study, rt_min=-1.0).scored(person)
+
+        def simulated(part: tuple[np.ndarray, np.random.Generator]) -> list[Checks]:
+            outcomes = study.simulate(person, *part)
+            # Simulations lose their own fast responses, not the person's.
+            counted = at_any_speed & ~(outcomes["rt"] <= study.rt_min) if "rt" in outcomes else scored
+            return self._checks(person, outcomes, counted)
+
+        chunks = in_chunks(person, thinned_values(self.store, person, self.draws))
+        rng = rng_for(study.spec.sampler.seed, "predict", person.participant, person.condition)
+        observed = self._checks(person, {name: person.columns[name][None] for name in self.columns}, scored)
+        parts = in_threads(simulated, list(zip(chunks, rng.spawn(len(chunks)), strict=True)), channel)
         return [
-            Checks(found[0].keys, found[0].trials, np.concatenate([part.values for part in found], -1))
-            for found in parts
+            replace(found[0], values=np.concatenate([part.values for part in found], -1))
+            for found in zip(observed, *parts, strict=True)
         ]
+
+    def _graded(self, person: Person, outcomes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        return {**outcomes, "correct": self.study.model.accuracy(person, outcomes)}
+
+    def _checks(self, person: Person, outcomes: dict[str, np.ndarray], counted: np.ndarray) -> list[Checks]:
+        """Each breakdown of some data sets."""
+        outcomes = self._graded(person, outcomes)
+        counted = np.broadcast_to(counted, outcomes["correct"].shape)
+        measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
+        stacked, rt = np.array(list(measures.values()), float), measures.get("rt_mean")
+        ranked = () if rt is None else (rt, rising_order(rt))
+        checks = []
+        for breakdown in self.cells.breakdowns:
+            cells, keys = cross({name: factors[name] for name in breakdown}, counted)
+            values = [cell_means(stacked, cells, len(keys))]
+            if ranked:
+                values.append(cell_quantiles(*ranked, cells, len(keys), QUANTILES))
+            trials = np.bincount(cells[0], minlength=len(keys) + 1)[:-1]
+            checks.append(Checks(keys, trials, np.concatenate(values, 1)))
+        return checks
 
     def table(self, checks: Sequence[Checks], labels: dict[str, Any], converged: bool) -> pa.Table:
         tables = []
@@ -187,7 +197,7 @@ def predict(
 
 
 def _check_person(predictor: Predictor, person: Person, channel: Channel) -> tuple[list[Checks], pa.Table]:
-    checks = predictor.check(person)
+    checks = predictor.check(person, channel)
     labels = {
         "level": "participant",
         **place(person.group, person.condition),

@@ -1,6 +1,7 @@
 """Tasks on all cores whose results are wanted in order, so that the output never depends on timing."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from cartsfit.batch.progress import Bar
@@ -30,3 +31,11 @@ def in_order(
             while due in early:
                 yield early.pop(due)
                 due += 1
+
+
+def in_threads(work: Callable[[Task], Result], parts: Sequence[Task], channel: Channel) -> list[Result]:
+    """A task's parts, on the cores that no other task needs: all of them, for a lone person."""
+    if channel.threads == 1:
+        return list(map(work, parts))
+    with ThreadPoolExecutor(channel.threads) as pool:
+        return list(pool.map(work, parts))

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cartsfit.lanes import compiled
+
 LEAST_DRAWS = 25  # the Pareto fit needs five in the tail
 _VALUES_AT_ONCE = 2**17
 
@@ -32,21 +34,23 @@ def reliable_k(draws: int) -> float:
 
 
 def _block(ordered: np.ndarray) -> Pointwise:
-    ordered = ordered.astype(float)
+    """Only the tail needs double precision. The rest keeps the input's, since single is far quicker."""
     draws = ordered.shape[1]
     tail = int(min(draws / 5, 3 * math.sqrt(draws)))
     lowest, highest = ordered[:, :1], ordered[:, -1:]
-    log_ratios = lowest - ordered  # of importance, falling from 0
+    log_ratios = lowest - ordered[:, tail::-1].astype(float)  # of importance, rising from the cutoff to 0
     ratios = np.exp(log_ratios)
-    smoothed, k = _smooth_tail(ratios[:, tail - 1 :: -1], ratios[:, tail : tail + 1])
+    smoothed, k = _smooth_tail(ratios[:, 1:], ratios[:, :1])
     # Outside the tail a weight is the likelihood's reciprocal, so their products are all alike.
     with np.errstate(divide="ignore"):
-        products = np.log(smoothed) - log_ratios[:, tail - 1 :: -1]
+        products = np.log(smoothed) - log_ratios[:, 1:]
     top = products.max(1, initial=0)
     numerator = top + np.log(np.exp(products - top[:, None]).sum(1) + (draws - tail) * np.exp(-top))
-    elpd = lowest[:, 0] + numerator - np.log(smoothed.sum(1) + ratios[:, tail:].sum(1))
-    lppd = highest[:, 0] + np.log(np.exp(ordered - highest).mean(1))
-    return Pointwise(elpd, k, lppd, ordered.var(1, ddof=1))
+    rest = np.exp(lowest - ordered[:, tail:]).sum(1)
+    elpd = lowest[:, 0] + numerator - np.log(smoothed.sum(1) + rest)
+    below = ordered - highest
+    lppd = highest[:, 0] + np.log(np.exp(below).mean(1), dtype=float)
+    return Pointwise(elpd, k, lppd, below.var(1, float, ddof=1))
 
 
 def _smooth_tail(ratios: np.ndarray, cutoff: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,10 +74,24 @@ def _fit_pareto(excess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     points = 30 + int(math.sqrt(size))
     quartile = excess[:, int(size / 4 + 0.5) - 1, None]
     grid = 1 / excess[:, -1:] + (1 - np.sqrt(points / (np.arange(points) + 0.5))) / (3 * quartile)
-    # The profile only weighs the grid, so single precision does, at several times the speed.
-    shapes = np.log1p(-grid.astype(np.float32)[..., None] * excess.astype(np.float32)[:, None]).mean(-1)
+    shapes = _shapes(grid, np.ascontiguousarray(excess))
     profile = size * (np.log(-grid / shapes) - shapes - 1)
     weights = np.exp(profile - profile.max(1, keepdims=True))
     best = (grid * weights).sum(1) / weights.sum(1)
     shape = np.log1p(-best[:, None] * excess).mean(1)
     return (size * shape + 5) / (size + 10), -shape / best
+
+
+@compiled
+def _shapes(grid: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """The mean of log(1 - grid * excess) at each point, by way of products, which need few logs."""
+    shapes = np.empty(grid.shape)
+    for trial in range(len(grid)):
+        for point in range(grid.shape[1]):
+            total, product = 0.0, 1.0
+            for each in excess[trial]:
+                product *= 1 - grid[trial, point] * each
+                if not 1e-200 < product < 1e200:
+                    total, product = total + math.log(product), 1.0
+            shapes[trial, point] = (total + math.log(product)) / excess.shape[1]
+    return shapes

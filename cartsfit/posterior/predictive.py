@@ -1,42 +1,59 @@
 """Statistics of trials by cell, for many simulated data sets at once.
 
 `cells` is (data sets, trials): each trial's cell from 0 to `count` - 1, or `count` to leave it out.
-Results are (cells, data sets), and NaN where a cell has no value.
+Results are NaN where a cell has no value.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-_SPAN = 2.0**20  # above any RT, so that one sort orders trials by cell and then by value
+from cartsfit.lanes import compiled
 
 
-def _totals(cells: np.ndarray, count: int, weights: np.ndarray) -> np.ndarray:
-    bins = cells + (count + 1) * np.arange(len(cells))[:, None]
-    totals = np.bincount(bins.ravel(), weights.ravel(), len(cells) * (count + 1))
-    return totals.reshape(len(cells), -1)[:, :count]
+@compiled
+def cell_means(measures: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
+    """(cells, measures, data sets), from the values in (measures, data sets, trials) that are not NaN."""
+    shape = len(cells), count + 1, len(measures)
+    sums, sizes = np.zeros(shape), np.zeros(shape, np.int64)
+    for row in range(len(cells)):
+        for trial, cell in enumerate(cells[row]):
+            for measure in range(len(measures)):
+                value = measures[measure, row, trial]
+                sums[row, cell, measure] += value if value == value else 0.0
+                sizes[row, cell, measure] += value == value
+    return (sums / sizes)[:, :count].transpose(1, 2, 0)
 
 
-def cell_means(values: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
-    """Of the values that are not NaN."""
-    known = ~np.isnan(values)
-    with np.errstate(invalid="ignore"):
-        return (_totals(cells, count, np.where(known, values, 0)) / _totals(cells, count, known)).T
+@compiled
+def cell_quantiles(
+    values: np.ndarray, order: np.ndarray, cells: np.ndarray, count: int, shares: Sequence[float]
+) -> np.ndarray:
+    """(cells, shares, data sets), interpolated as NumPy and R do. `order` is from `rising_order`."""
+    quantiles = np.full((count, len(shares), len(cells)), np.nan)
+    by_cell = np.empty(cells.shape[1])
+    for row in range(len(cells)):
+        sizes = np.zeros(count + 1, np.int64)
+        for trial, cell in enumerate(cells[row]):
+            sizes[cell] += not np.isnan(values[row, trial])
+        ends = np.cumsum(sizes) - sizes
+        for trial in order[row]:
+            if not np.isnan(values[row, trial]):
+                by_cell[ends[cells[row, trial]]] = values[row, trial]
+                ends[cells[row, trial]] += 1
+        for cell in range(count):
+            for index in range(len(shares) if sizes[cell] else 0):
+                place = shares[index] * (sizes[cell] - 1)
+                first = ends[cell] - sizes[cell]
+                below, above = by_cell[first + math.floor(place)], by_cell[first + math.ceil(place)]
+                quantiles[cell, index, row] = below + (above - below) * (place % 1)
+    return quantiles
 
 
-def cell_quantiles(values: np.ndarray, cells: np.ndarray, count: int, shares: Sequence[float]) -> np.ndarray:
-    """(shares, cells, data sets), interpolated as NumPy and R do by default."""
-    known = ~np.isnan(values)
-    keys = np.sort(np.where(known, cells * _SPAN + values.clip(-_SPAN / 2, _SPAN / 2), np.inf))
-    sizes = _totals(cells, count, known)
-    places = np.cumsum(sizes, 1) - sizes + np.multiply.outer(shares, sizes - 1)
-    below, above = (
-        keys[np.arange(len(keys))[:, None], ends.astype(int).clip(0, keys.shape[1] - 1)]
-        for ends in (np.floor(places), np.ceil(places))
-    )
-    with np.errstate(invalid="ignore"):
-        quantiles = below + (above - below) * (places % 1) - _SPAN * np.arange(count)
-    return np.where(sizes > 0, quantiles, np.nan).transpose(0, 2, 1)
+def rising_order(values: np.ndarray) -> np.ndarray:
+    """One sort serves every breakdown. A NaN would put NumPy on a far slower path."""
+    return np.argsort(np.fmin(values, np.inf))
 
 
 def bands(predicted: np.ndarray) -> dict[str, np.ndarray]:

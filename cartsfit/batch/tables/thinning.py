@@ -27,6 +27,7 @@ def thinned_values(store: Store, person: Person, count: int) -> np.ndarray:
     return np.column_stack([draws[name] for name in store.study.names])
 
 
-def draws_at_once(person: Person) -> int:
-    """How many draws to run on all of a person's trials in one go: whole packs of lanes, in little memory."""
-    return WIDTH * max(1, _TRIALS_AT_ONCE // (WIDTH * len(person.wanted)))
+def in_chunks(person: Person, draws: np.ndarray) -> list[np.ndarray]:
+    """The draws to run on all of a person's trials in one go: whole packs of lanes, in little memory."""
+    step = WIDTH * max(1, _TRIALS_AT_ONCE // (WIDTH * len(person.wanted)))
+    return [draws[start : start + step] for start in range(0, len(draws), step)]
