@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say_notes, show_table, spec_command, without_pandas
+from cartsfit.cli.common import say_notes, show_table, spec_command
 
 if TYPE_CHECKING:
     from cartsfit.batch.units import Unit
@@ -23,8 +23,7 @@ def command(spec: Spec) -> None:
     from cartsfit.batch.units import units_of
     from cartsfit.models.study import load_study
 
-    with without_pandas(spec):
-        study = load_study(spec)
+    study = load_study(spec)
     check_storable(study, units := units_of(study))
     overview = overview_of(study)
     resolved = study.resolved()

@@ -40,15 +40,17 @@ def spec_command(function: Callable[..., None]) -> Callable[..., None]:
     def with_spec(config: Path, overrides: tuple[str, ...], **options: Any) -> None:
         from cartsfit.spec.loading import load_spec
 
-        function(load_spec(config, overrides), **options)
+        spec = load_spec(config, overrides)
+        with without_pandas(spec):
+            function(spec, **options)
 
     return with_spec
 
 
 @contextmanager
-def without_pandas(spec: Spec) -> Iterator[None]:
+def without_pandas(*specs: Spec) -> Iterator[None]:
     """Arrow imports pandas wherever it can, for a quarter of a second. These models never need it."""
-    hiders = [_PandasHider()] if spec.model in ("tcm", "task_switching") else []
+    hiders = [_PandasHider()] if all(spec.model in ("tcm", "task_switching") for spec in specs) else []
     sys.meta_path[:0] = hiders
     try:
         yield

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say, say_notes, spec_command, without_pandas
+from cartsfit.cli.common import say, say_notes, spec_command
 from cartsfit.cli.results import force_option, jobs_option, show_summary, show_verdicts, unconverged_option
 
 if TYPE_CHECKING:
@@ -43,8 +43,7 @@ def command(spec: Spec, jobs: int | None, shard: Shard | None, force: bool, allo
     from cartsfit.batch.runner import fit_study
     from cartsfit.models.study import load_study
 
-    with without_pandas(spec):
-        study = load_study(spec)
+    study = load_study(spec)
     say_notes(notes_on(study))
     store = fit_study(study, jobs, shard, force, say)
     if shard is None:

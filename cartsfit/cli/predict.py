@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cartsfit.cli.analyses import draws_option, table_option, warn_if_unconverged
-from cartsfit.cli.common import say, show_table, spec_command, without_pandas
+from cartsfit.cli.common import say, show_table, spec_command
 from cartsfit.cli.results import jobs_option
 
 if TYPE_CHECKING:
@@ -40,12 +40,11 @@ def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jo
 
     asked = list(dict.fromkeys(name.strip() for names in by for name in names.split(",") if name.strip()))
     names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
-    with without_pandas(spec):
-        store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
-        suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
-        path = output or store.folder / f"predictions{suffix}.parquet"
-        check_destination(path, store.study.trials.files)
-        _show(predict(store, path, [tuple(names)] if asked else store.study.model.cells, draws, jobs))
+    store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
+    suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
+    path = output or store.folder / f"predictions{suffix}.parquet"
+    check_destination(path, store.study.trials.files)
+    _show(predict(store, path, [tuple(names)] if asked else store.study.model.cells, draws, jobs))
     warn_if_unconverged(store)
     say(f"Predictions are in {path}")
 
