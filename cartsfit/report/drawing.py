@@ -49,6 +49,17 @@ _STYLE = {
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LEGEND_LINE = 0.5, 0.08, 0.3, 0.4, 0.16  # inches around each panel
 
 
+class Ticks(MaxNLocator):
+    """Round values, and only those in view: Matplotlib would build a tick past each end too."""
+
+    def __init__(self, most: int = 4, **options: Any) -> None:
+        super().__init__(most, steps=(1, 2, 5, 10), **options)
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        values, slack = np.asarray(super().tick_values(vmin, vmax)), 1e-10 * (vmax - vmin)
+        return values[(vmin - slack <= values) & (values <= vmax + slack)]
+
+
 def short(label: object, most: int = 26) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
@@ -95,8 +106,8 @@ def panels(
         corner = column * width + left, size[1] - top - (row + 1) * height + below
         extent = width - left - _RIGHT, height - below - _ABOVE
         axes.append(figure.add_axes((*np.divide(corner, size), *np.divide(extent, size))))
-        axes[-1].xaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
-        axes[-1].yaxis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10)))
+        axes[-1].xaxis.set_major_locator(Ticks())
+        axes[-1].yaxis.set_major_locator(Ticks())
     if legend:
         handles = [Line2D([], [], color=colour, linewidth=3) for colour in legend.values()]
         labels = [short(label, 40) for label in legend]
@@ -148,13 +159,24 @@ class Picture:
     height: int
 
 
-def save(plot: Plot, folder: Path) -> Picture:
+def _pin_labels(figure: Figure, only_empty: bool) -> None:
+    """Keep the axes' labels where they are, since finding their place lays out the ticks twice more."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if not (only_empty and axis.get_label_text()):
+            to_figure = axis.label.get_transform() - figure.transFigure
+            x, y = to_figure.transform(axis.label.get_position())
+            axis.set_label_coords(x, y, figure.transFigure)
+
+
+def save(plot: Plot, folder: Path, families: Sequence[str]) -> Picture:
     """Write the figure as PDF and PNG."""
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _STYLE, {"font.family": families}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = plot.draw()
         canvas = FigureCanvasAgg(figure)
+        _pin_labels(figure, only_empty=True)
         canvas.draw()
+        _pin_labels(figure, only_empty=False)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         with atomic(folder / f"{plot.name}.pdf") as path:
             figure.savefig(path, format="pdf", metadata={"CreationDate": None})

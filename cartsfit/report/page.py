@@ -11,6 +11,7 @@ from cartsfit.files import atomic
 from cartsfit.report import drawing, overview, posteriors
 from cartsfit.report.checks import checks
 from cartsfit.report.comparison import comparison
+from cartsfit.report.font import quick_font
 from cartsfit.report.methods import methods
 from cartsfit.report.parts import MOST_ROWS, Numeric, Plot, Table, number
 from cartsfit.report.practice import practice
@@ -39,8 +40,9 @@ def write_report(results: Results, jobs: int | None) -> Path:
     plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
     page.unlink(missing_ok=True)
     _remove_old_figures(folder, [plot.name for plot in plots])
-    drawn = in_order(partial(_save, folder), plots, jobs, lambda plot: f"drawing {plot.name}")
-    pictures = {plot.name: picture for plot, picture in zip(plots, drawn, strict=True)}
+    with quick_font() as families:
+        drawn = in_order(partial(_save, folder, families), plots, jobs, lambda plot: f"drawing {plot.name}")
+        pictures = {plot.name: picture for plot, picture in zip(plots, drawn, strict=True)}
 
     environment = Environment(
         loader=PackageLoader("cartsfit.report", "."),
@@ -68,8 +70,8 @@ def write_report(results: Results, jobs: int | None) -> Path:
     return page
 
 
-def _save(folder: Path, plot: Plot, channel: Channel) -> drawing.Picture:
-    return drawing.save(plot, folder)
+def _save(folder: Path, families: list[str], plot: Plot, channel: Channel) -> drawing.Picture:
+    return drawing.save(plot, folder, families)
 
 
 def _remove_old_figures(folder: Path, names: list[str]) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from cartsfit.batch.tables.groups import cell_label
 from cartsfit.report import drawing
@@ -125,7 +124,7 @@ def _draw_joint(results: Results, names: Sequence[str]) -> Figure:
     for axis, shown in ((axes.xaxis, names[:-1]), (axes.yaxis, names[:0:-1])):
         ticks = {}
         for index, name in enumerate(shown):
-            for value in MaxNLocator(4, steps=(1, 2, 5, 10)).tick_values(spans[name][0], sum(spans[name])):
+            for value in drawing.Ticks().tick_values(spans[name][0], sum(spans[name])):
                 if 0.11 < placed(name, value) < 0.89:
                     ticks[index + placed(name, value)] = f"{round(value, 10) + 0:g}".replace("-", "−")
         axis.set_ticks(list(ticks), list(ticks.values()), fontsize=5.5)

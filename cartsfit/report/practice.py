@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from cartsfit.batch.tables.groups import Cell, cell_label
 from cartsfit.report import drawing
@@ -56,7 +55,7 @@ def _curves(panel: Axes, rows: list[Row], along: str, colours: dict[Cell, Any]) 
         x, median, low, high = numbers(own.get(cell, []), along, "median", "hpd_low", "hpd_high")
         panel.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
         panel.plot(x, median, color=colour, marker="o" if len(x) == 1 else "")
-    panel.xaxis.set_major_locator(MaxNLocator(5, steps=(1, 2, 5, 10), integer=True))
+    panel.xaxis.set_major_locator(drawing.Ticks(5, integer=True))
 
 
 def _draw_practice(results: Results, rows: list[Row]) -> Figure:
@@ -112,7 +111,7 @@ def _draw_ahead(pairs: dict[tuple[Cell, Cell], list[Row]]) -> Figure:
             )
         for axis, cell in zip((panel.xaxis, panel.yaxis), pair, strict=True):
             axis.set_label_text(f"game, {drawing.short(cell_label(cell), 18)}")
-            axis.set_major_locator(MaxNLocator(4, steps=(1, 2, 5, 10), integer=True, min_n_ticks=1))
+            axis.set_major_locator(drawing.Ticks(integer=True, min_n_ticks=1))
     axes[-1].set_axis_off()
     figure.colorbar(mesh, axes[-1].inset_axes((-0.1, 0, 0.08, 1)), label="% of pairs", ticks=[0, 50, 100])
     return figure
