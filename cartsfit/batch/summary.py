@@ -14,11 +14,11 @@ from cartsfit.errors import RunError
 from cartsfit.models.study import Study
 
 
-def write_outputs(store: Store) -> None:
+def write_outputs(store: Store, jobs: int | None = 1) -> None:
     """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
     store.files.remove(TABLES)
     try:
-        write_tables(store.study, store)
+        write_tables(store.study, store, jobs)
         write_json(store.folder / MANIFEST, store.manifest())
     except BaseException:
         store.files.remove(TABLES)
@@ -35,7 +35,7 @@ def summarize_study(study: Study, jobs: int | None = None) -> Store:
         for unit, outcome in run_tasks(partial(_summarize_unit, store), costliest_first(store.units), jobs):
             if isinstance(outcome, Failure):
                 raise RunError(f"could not summarise {unit.label!r}: {outcome.message}")
-        write_outputs(store)
+        write_outputs(store, jobs)
     return store
 
 

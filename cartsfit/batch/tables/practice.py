@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.batch.frames import frame, place, stack, write_table
+from cartsfit.batch.ordered import in_order
 from cartsfit.batch.tables.groups import (
     Cell,
     GroupAverages,
+    Keys,
     averaged_by_cell,
     comparable,
     converged_by_cell,
@@ -34,13 +37,15 @@ from cartsfit.posterior.summaries import describe, hpd, spread_evenly
 
 if TYPE_CHECKING:
     from cartsfit.batch.store import Store
+    from cartsfit.batch.workers import Channel
     from cartsfit.models.task_switching.model import TaskSwitching
+    from cartsfit.trials import Person
 
 _DRAWS, _MOST_GAMES = 500, 60
 _AHEAD, _AHEAD_DRAWS, _AHEAD_GAMES = ("drift", "drift_scaled", "slope_cued", "v"), 200, 15
 
 
-def write_practice(store: Store, model: TaskSwitching, folder: Path) -> None:
+def write_practice(store: Store, model: TaskSwitching, folder: Path, jobs: int | None) -> None:
     """A person counts from their first game to their last: no curve is extrapolated."""
     games = _grid([model.games(person) for person in store.study.people])
     numbers = games + model.options.first_game
@@ -56,34 +61,43 @@ def write_practice(store: Store, model: TaskSwitching, folder: Path) -> None:
     runs = GroupAverages(
         store, _keys(quantity=WITHIN_RUN, game=numbers[for_runs], position=POSITIONS), _DRAWS
     )
-    own_rows, standings = [], defaultdict(list)
-    for person in store.study.people:
+    people, own_rows, standings = store.study.people, [], defaultdict(list)
+    work = partial(_own_curves, store, model, games, practice.keys)
+    results = in_order(work, people, jobs, lambda person: f"summarising {person.participant!r}")
+    for person, (values, rows) in zip(people, results, strict=True):
         cell = person.group, person.condition
-        curves = over_practice(model, thinned_draws(store, person, _DRAWS), games)
-        for curve in curves.values():
-            curve[~played[person]] = np.nan
-        values = np.concatenate(list(curves.values()))
+        curves = dict(zip(OVER_PRACTICE, np.split(values, len(OVER_PRACTICE)), strict=True))
         practice.add(person, values)
         activations = within_run({name: curve[for_runs] for name, curve in curves.items()})
         runs.add(person, np.reshape(list(activations.values()), runs.shape))
         if person in practice.people:
             standing = np.array([curves[name][for_ahead[cell]] for name in _AHEAD], np.float32)
             standings[cell].append(spread_evenly(standing, _AHEAD_DRAWS))
-        rows = np.tile(played[person], len(curves))
-        columns = {
-            **place(*cell),
-            "participant": person.participant,
-            **{name: keys[rows] for name, keys in practice.keys.items()},
-            **describe(values[rows]),
-            "converged": store.converged(person),
-        }
-        own_rows.append(frame(columns))
+        own_rows.append(rows)
 
     write_table(folder / "practice_participants.parquet", stack(own_rows))
     _write_averages(folder, "practice", practice)
     _write_averages(folder, "activation", runs)
     if ahead := list(_ahead(store, standings, {cell: numbers[some] for cell, some in for_ahead.items()})):
         write_table(folder / "ahead.parquet", stack(ahead))
+
+
+def _own_curves(
+    store: Store, model: TaskSwitching, games: np.ndarray, keys: Keys, person: Person, channel: Channel
+) -> tuple[np.ndarray, pa.Table]:
+    """The draws of each quantity at each game, NaN outside the person's games, and their summary."""
+    curves = over_practice(model, thinned_draws(store, person, _DRAWS), games)
+    values = np.concatenate(list(curves.values()))
+    rows = np.tile(_within(games, model.games(person)), len(curves))
+    values[~rows] = np.nan
+    columns = {
+        **place(person.group, person.condition),
+        "participant": person.participant,
+        **{name: labels[rows] for name, labels in keys.items()},
+        **describe(values[rows]),
+        "converged": store.converged(person),
+    }
+    return values, frame(columns)
 
 
 def _thin(values: np.ndarray, most: int) -> np.ndarray:

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 GROUP_DRAWS = 4000
 
 
-def write_tables(study: Study, store: Store) -> None:
+def write_tables(study: Study, store: Store, jobs: int | None) -> None:
     """Write everything that is made from all units' draws, and the summary last."""
     derived = store.folder / "derived"
     groups = _group_posteriors(study, store)
@@ -41,7 +41,7 @@ def write_tables(study: Study, store: Store) -> None:
         write_table(derived / "medians.parquet", medians.table())
         write_table(derived / "medians_contrasts.parquet", medians.contrasts())
     if isinstance(study.model, TaskSwitching):
-        write_practice(store, study.model, derived)
+        write_practice(store, study.model, derived, jobs)
     units = store.unit_summaries()
     summary = stack([units, *_mean_rows(store, groups, units)])
     order = [name for name in ("level", "group", "condition", "participant") if name in summary.column_names]
