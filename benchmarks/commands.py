@@ -1,9 +1,24 @@
 """Whole commands, as users run them."""
 
+from collections.abc import Container
 from pathlib import Path
+
+import pyarrow.parquet as pq
+import yaml
 
 from benchmarks.measuring import DEFAULT_TCM, SWITCHING, cartsfit, compile_for, project, scratch, table
 
+COMMANDS = (
+    "check",
+    "simulate",
+    "fit",
+    "summarize",
+    "evaluate",
+    "predict",
+    "compare",
+    "report",
+    "recover -n 1",
+)
 TINY = {"chains": 16, "iterations": 40, "burn_in": 20, "max_iterations": 40}
 
 
@@ -58,22 +73,37 @@ def studies() -> str:
 
 
 def sizes() -> str:
-    return every_command(
-        {
-            "One person, one game": project(SWITCHING, {"all": 1}, 1),
-            "One person, 1,000 games, `stop_early`": project(SWITCHING, {"all": 1}, 1000, stop_early=True),
-        }
-    )
+    small = {
+        "One person, one game": project(SWITCHING, {"all": 1}, 1, stop_early=True),
+        "One TCM person, one block of 576 trials": one_long_block(12),
+    }
+    large = {"One person, 1,000 games": project(SWITCHING, {"all": 1}, 1000, stop_early=True)}
+    return every_command(small | large, recovered=small)
 
 
-def every_command(specs: dict[str, Path]) -> str:
+def one_long_block(blocks: int) -> Path:
+    """A person whose blocks are read as one, with outcomes that are simulated so."""
+    design = project(DEFAULT_TCM, {"all": 1}, blocks).with_name("trials.parquet")
+    pq.write_table(pq.read_table(design).drop_columns(["block", "trial"]), design)
+    spec = design.with_name("spec.yaml")
+    spec.write_text(yaml.safe_dump(DEFAULT_TCM | {"data": {"path": design.name}}))
+    cartsfit("simulate", spec, "-o", design, "--force")
+    return spec
+
+
+def every_command(specs: dict[str, Path], recovered: Container[str] = ()) -> str:
+    """`recover` takes as long as `fit` again, so it runs only where that is short."""
     compile_for(DEFAULT_TCM)
     compile_for(SWITCHING)
     rows = []
-    for command in ("check", "simulate", "fit", "summarize", "evaluate", "predict", "compare", "report"):
+    for command in COMMANDS:
         writes = command in ("simulate", "evaluate")
+        arguments = [*command.split(), *["-o", scratch() / "out.parquet"] * writes]
         costs = [
-            cartsfit(command, spec, *["-o", scratch() / "out.parquet"] * writes) for spec in specs.values()
+            cartsfit(*arguments, spec) if name in recovered or "recover" not in command else None
+            for name, spec in specs.items()
         ]
-        rows.append([f"`{command}`", *(f"{cost.wall:.1f} s, {cost.megabytes:.0f} MB" for cost in costs)])
+        if any(costs):
+            cells = (f"{cost.wall:.1f} s, {cost.megabytes:.0f} MB" if cost else "" for cost in costs)
+            rows.append([f"`{command}`", *cells])
     return table(["Command", *specs], rows)
