@@ -105,6 +105,15 @@ def test_the_number_of_cores_changes_nothing(switching, tmp_path):
     assert pl.read_parquet(tmp_path / "one.parquet").equals(read(store, "predictions"))
 
 
+@pytest.mark.parametrize(("command", "draws"), [("predict", 400), ("compare", 1000)])
+def test_nor_does_it_when_the_cores_share_one_person(tmp_path, command, draws):
+    spec = write_spec(tmp_path, model="task_switching", simulate={"games": 20, "groups": {"all": 1}})
+    plant(spec, near(simulate(spec), 0.02))
+    for jobs in (1, 3):
+        run(command, spec.path, "--draws", draws, "--jobs", jobs, "-o", tmp_path / f"{jobs}.parquet")
+    assert pl.read_parquet(tmp_path / "1.parquet").equals(pl.read_parquet(tmp_path / "3.parquet"))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -19,6 +19,13 @@ def test_psis_equals_that_of_arviz(seed, draws, spread):
     np.testing.assert_allclose(found.lppd, elpd + p_loo, atol=1e-9)
 
 
+@pytest.mark.parametrize("spread", [0.001, 0.1, 5])
+def test_single_precision_input_loses_nothing(spread):
+    single = stats.norm.logpdf(np.linspace(-5, 5, 8), np.random.default_rng(1).normal(0, spread, (1000, 1)))
+    single = single.astype(np.float32)
+    np.testing.assert_allclose(pointwise(single), pointwise(single.astype(float)), rtol=1e-6, atol=1e-6)
+
+
 def test_loo_and_waic_equal_exact_leave_one_out_for_a_normal_mean():
     rng = np.random.default_rng(1)
     y = rng.normal(size=200)

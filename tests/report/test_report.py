@@ -14,6 +14,7 @@ from scipy import stats
 
 from cartsfit.report import drawing, page
 from cartsfit.report.densities import density, enclosed_mass
+from cartsfit.report.font import quick_font
 from cartsfit.report.parts import Plot
 from cartsfit.report.results import Results
 from tests.batch.planted import near, plant, read, run, simulate, write_spec
@@ -195,6 +196,17 @@ def test_densities_are_those_of_the_draws():
     assert height == pytest.approx(stats.norm.pdf(grid), abs=0.01)
     across, up, mass = enclosed_mass(x, 3 * noise + 5)
     assert mass == pytest.approx(stats.chi2.cdf(across**2 + ((up[:, None] - 5) / 3) ** 2, 2), abs=0.04)
+
+
+def test_the_cut_down_font_draws_any_label_as_the_whole_one_does(tmp_path):
+    def draw():
+        figure, (panel,) = drawing.panels(1, 1)
+        panel.set(title="AV η̂ = −0.5 × σ…", xlabel="Ältere, молодые", ylabel="To")
+        return figure
+
+    with quick_font() as families:
+        quick = drawing.save(Plot("quick", "", draw), tmp_path, families)
+    assert quick == drawing.save(Plot("whole", "", draw), tmp_path, ["DejaVu Sans"])
 
 
 def test_long_labels_keep_both_ends():
