@@ -12,18 +12,23 @@ import numpy as np
 from cartsfit.lanes import compiled
 
 
-@compiled
 def cell_means(measures: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
     """(cells, measures, data sets), from the values in (measures, data sets, trials) that are not NaN."""
     shape = len(cells), count + 1, len(measures)
     sums, sizes = np.zeros(shape), np.zeros(shape, np.int64)
+    _add_up(measures, cells, sums, sizes)
+    with np.errstate(invalid="ignore"):
+        return (sums / sizes)[:, :count].transpose(1, 2, 0)
+
+
+@compiled
+def _add_up(measures: np.ndarray, cells: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> None:
     for row in range(len(cells)):
         for trial, cell in enumerate(cells[row]):
             for measure in range(len(measures)):
                 value = measures[measure, row, trial]
                 sums[row, cell, measure] += value if value == value else 0.0
                 sizes[row, cell, measure] += value == value
-    return (sums / sizes)[:, :count].transpose(1, 2, 0)
 
 
 @compiled
