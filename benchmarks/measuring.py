@@ -27,6 +27,14 @@ DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
 SWITCHING = {"model": "task_switching"}
 
 _SCRATCH = tempfile.TemporaryDirectory()
+# A small process starts the command, because a child's peak memory counts that of its parent.
+_TIMER = """
+import os, subprocess, sys, time
+began = time.monotonic()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
+print(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(status != 0)
+"""
 
 
 class Cost(NamedTuple):
@@ -36,15 +44,13 @@ class Cost(NamedTuple):
 
 
 def cartsfit(*arguments: object, **environment: str) -> Cost:
-    with tempfile.TemporaryFile("w+") as log:
-        began = time.monotonic()
-        command = [sys.executable, "-m", "cartsfit", *map(str, arguments)]
-        process = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read()}")
-    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    command = [sys.executable, "-m", "cartsfit", *map(str, arguments)]
+    done = subprocess.run(
+        [sys.executable, "-c", _TIMER, *command], capture_output=True, text=True, env=os.environ | environment
+    )
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stderr}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def scratch() -> Path:

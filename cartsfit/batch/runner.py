@@ -49,7 +49,7 @@ def fit_study(
             else:
                 say(f"Nothing to fit: {count_units(len(units))} fitted already")
             if shard is None:
-                write_outputs(store)
+                write_outputs(store, jobs)
     except (InterruptedRunError, OSError) as error:
         reason = error if isinstance(error, RunError) else f"cannot go on in {store.folder}: {error}"
         raise RunError(

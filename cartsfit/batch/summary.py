@@ -14,7 +14,7 @@ from cartsfit.errors import RunError
 from cartsfit.models.study import Study
 
 
-def write_outputs(store: Store, jobs: int | None = 1) -> None:
+def write_outputs(store: Store, jobs: int | None) -> None:
     """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
     store.files.remove(TABLES)
     try:

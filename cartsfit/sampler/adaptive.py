@@ -10,7 +10,7 @@ from cartsfit.sampler.annealing import POPULATIONS, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.gibbs import Steering, update_group
-from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered, unexceptional
+from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered, unexceptional, within_reach
 from cartsfit.sampler.moves import differential, independence, noncentred, redraw
 from cartsfit.sampler.starting import broad_group
 from cartsfit.sampler.streams import Stream
@@ -27,6 +27,8 @@ _GROUP_MOVES = (FRESH, REDRAW, FRESH, NONCENTRED, FRESH, REDRAW, FRESH, DIFFEREN
 _FEW_PEOPLE = 8
 _SMALL_GROUP_MOVES = (FRESH, REDRAW, NONCENTRED, REDRAW, FRESH, REDRAW, DIFFERENTIAL, REDRAW, FRESH)
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
+# In group SDs. Early proposals reach far, to give distant modes their weight; late ones are accepted more.
+_EARLY_REACH, _LATE_REACH = 8.0, 3.5
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
 _NONCENTRED_ACCEPTANCE = 0.3
 
@@ -125,10 +127,10 @@ class Adaptive(Chains):
             return
         positions, groups = zip(*self.recent, strict=True)
         history = Group(*np.concatenate(groups, axis=-1))
-        ordinary = unexceptional(history)
-        sample = np.concatenate([np.concatenate(positions, axis=-1)[..., ordinary], self.older], axis=-1)
+        typical = unexceptional(history)
+        reach = _EARLY_REACH if end < self.burn_in / 2 else _LATE_REACH
+        sample = within_reach(np.concatenate([*positions, self.older], axis=-1), typical, reach)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
-        typical = Group(history.mu[:, ordinary], history.sigma[:, ordinary])
         self.proposals = PersonProposals.learn(sample, typical, self.keys, self.iteration + 1, crew)
         if target.hyperpriors:
             self.group_proposals = GroupProposals.learn(history, target)

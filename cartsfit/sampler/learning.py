@@ -10,8 +10,8 @@ from cartsfit.sampler.gibbs import Steering
 from cartsfit.sampler.moves.differential import Archive
 from cartsfit.sampler.moves.redraw import Ridges
 from cartsfit.sampler.streams import Keys, Stream
-from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Flags, Group, Integers, Target
+from cartsfit.sampler.surrogate import Surrogate, variance_of
+from cartsfit.sampler.target import Group, Integers, Target
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
@@ -65,10 +65,20 @@ def scattered(count: int, most: int) -> Integers:
     return np.random.default_rng(count).permutation(count)[:most]
 
 
-def unexceptional(history: Group) -> Flags:
-    """Leaves out draws with an unusually wide group, as a small group has: they would swamp the normals."""
+def unexceptional(history: Group) -> Group:
+    """Without the draws in which the group is unusually wide, as a small one often is."""
     widest = (history.sigma / np.median(history.sigma, axis=1, keepdims=True)).max(axis=0, initial=0)
-    return widest <= max(_EXCEPTIONAL_SIGMA, np.median(widest))
+    return Group(*(part[:, widest <= max(_EXCEPTIONAL_SIGMA, np.median(widest))] for part in history))
+
+
+def within_reach(sample: Floats, typical: Group, reach: float) -> Floats:
+    """Nearer points replace those that a wide group let far out on a plateau: they would swamp a normal."""
+    pooled = sample[:, : len(typical.mu)]
+    offsets = (pooled - np.median(pooled, axis=-1, keepdims=True)) / np.sqrt(variance_of(typical))[:, None]
+    distance = np.abs(offsets).max(axis=1, initial=0)
+    near = distance <= np.maximum(reach, np.median(distance, axis=1, keepdims=True))
+    kept = np.array([np.resize(np.flatnonzero(own), len(own)) for own in near])
+    return np.take_along_axis(sample, kept[:, None], axis=-1)
 
 
 class GroupProposals(NamedTuple):

@@ -15,6 +15,11 @@ from cartsfit.sampler.target import Group
 from cartsfit.spec.priors import Floats
 
 
+def variance_of(history: Group) -> Floats:
+    """Of a new person's pooled coordinates, under the typical group distribution."""
+    return np.median(history.sigma, axis=1) ** 2 + history.mu.var(axis=1)
+
+
 class Surrogate(NamedTuple):
     """With z = x - centre, component k is exp(level + slope . z - z' curvature z / 2)."""
 
@@ -28,7 +33,7 @@ class Surrogate(NamedTuple):
         """`history` holds the group distributions under which the normals' sample was drawn."""
         pooled = len(history.mu)
         slope, removed = np.zeros_like(normals.mean), np.zeros(normals.mean.shape[-1])
-        removed[:pooled] = 1 / (np.median(history.sigma, axis=1) ** 2 + history.mu.var(axis=1))
+        removed[:pooled] = 1 / variance_of(history)
         offset = normals.mean[..., :pooled] - history.mu.mean(axis=1)
         slope[..., :pooled] = offset * removed[:pooled]
         # Where a component is wider than the group, the likelihood counts as flat.

@@ -77,7 +77,7 @@ def plant(spec, linked_draws, unconverged=()):
         )
         store.save_result(unit, result, unit_summary(study.subset(unit.people), result), 0.0)
     store.refresh()
-    write_outputs(store)
+    write_outputs(store, 1)
     return store
 
 
