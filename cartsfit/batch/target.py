@@ -33,21 +33,19 @@ class LinkedTarget:
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
-        # People's marginals differ only in their bounds: [offset or span, person, coordinate, 1].
-        self.placements = np.array([[each.link.placement for each in row] for row in self.marginals]).T[
-            ..., None
-        ]
+        # People's marginals differ only in their bounds.
+        placements = np.array([[each.link.placement for each in row] for row in self.marginals])
+        self.offsets, self.spans = placements.T[..., None]  # [person, coordinate, 1]
         self.kinds: dict[tuple[str, bool], list[int]] = {}  # coordinates that are decoded in one call
         for index, (first, *_) in enumerate(self.marginals):
             self.kinds.setdefault((first.link.name, first.is_linked), []).append(index)
         self.fixed = [
             (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
         ]
-        self.encoded = [study.encode(person) for person in study.people]
         self._score_by(study.model.likelihood)
 
     def _score_by(self, bind: Callable[[Sequence[Encoded]], Likelihood]) -> None:
-        self.bind, self.likelihood = bind, bind(self.encoded)
+        self.bind, self.likelihood = bind, bind([self.study.encode(person) for person in self.study.people])
         self.thinner: dict[int, LinkedTarget] = {}
 
     @cached_property
@@ -80,15 +78,11 @@ class LinkedTarget:
         """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
         natural, log_prior = np.empty_like(x), np.zeros((len(x), x.shape[-1]))
         for (name, is_linked), indices in self.kinds.items():
-            linked = (
-                x[:, indices].clip(-_FARTHEST, _FARTHEST)
-                if is_linked and name != "identity"
-                else x[:, indices]
-            )
-            natural[:, indices] = self.marginals[indices[0]][0].link.standard(linked)
-        offset, span = self.placements[:, people]
-        natural *= span
-        natural += offset
+            farthest = _FARTHEST if is_linked and name != "identity" else np.inf
+            link = self.marginals[indices[0]][0].link
+            natural[:, indices] = link.standard(x[:, indices].clip(-farthest, farthest))
+        natural *= self.spans[people]
+        natural += self.offsets[people]
         for index in range(len(self.hyperpriors), self.dimensions):
             log_prior += self.marginals[index][0].log_density_linked(x[:, index], natural[:, index])
         return self._with_fixed(natural), log_prior
@@ -114,9 +108,8 @@ class ChartedTarget(LinkedTarget):
         self.steps = [step for step in steps if step.name in self.names]
         self.constants = {study.names[place]: np.array([value]) for place, value in self.fixed}
         self.own = [marginals[0] for marginals in self.marginals]
-        self.low, self.high = np.array([(each.link.low, each.link.high) for each in self.own]).T[
-            ..., None, None
-        ]
+        bounds = np.array([(each.link.low, each.link.high) for each in self.own])
+        self.low, self.high = bounds.T[..., None, None]
         self.alike: dict[Marginal, list[int]] = {}  # coordinates with the same prior are scored in one call
         for index, marginal in enumerate(self.own):
             self.alike.setdefault(replace(marginal, name=""), []).append(index)

@@ -65,12 +65,9 @@ def add_to_doubles(context: Any, sums: Any, lanes: Any) -> Any:
     doubles = ir.VectorType(ir.DoubleType(), lanes.width)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-        place = builder.bitcast(
-            context.make_array(sums)(context, builder, arguments[0]).data, doubles.as_pointer()
-        )
-        builder.store(
-            builder.fadd(builder.load(place, align=8), builder.fpext(arguments[1], doubles)), place, 8
-        )
+        data = context.make_array(sums)(context, builder, arguments[0]).data
+        place, widened = builder.bitcast(data, doubles.as_pointer()), builder.fpext(arguments[1], doubles)
+        builder.store(builder.fadd(builder.load(place, align=8), widened), place, align=8)
         return context.get_dummy_value()
 
     return types.none(types.float64[::1], lanes), emit
@@ -78,12 +75,11 @@ def add_to_doubles(context: Any, sums: Any, lanes: Any) -> Any:
 
 @intrinsic
 def align_stack(context: Any) -> Any:
-    """Call it in a function that spills lanes, so that they do not straddle cache lines."""
+    """Call it in a function that spills lanes, so that they do not straddle cache lines. It stays a call."""
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> Any:
-        builder.function.attributes.add(
-            "noinline"
-        )  # llvmlite prints the alignment only beside another attribute
+        # llvmlite prints the alignment only beside another attribute.
+        builder.function.attributes.add("noinline")
         builder.function.attributes.alignstack = _CACHE_LINE
         return context.get_dummy_value()
 

@@ -15,19 +15,30 @@ from cartsfit.decision.tally import ONCE_A_TRIAL, Out, take_log
 from cartsfit.lanes import as_lanes, compiled, zeros
 from cartsfit.lanes.compiling import INLINE_OPTIONS, folder_digest
 from cartsfit.lanes.memory import align_stack
-from cartsfit.lanes.precision import EXACT, ROUGH
+from cartsfit.lanes.precision import EXACT, ROUGH, LanesType
 
 Recursion = Callable[[Any, Any, Out], None]
+Kernel = Callable[..., None]
 PACKAGE = Path(__file__).parents[1]
 
 
 @cache
-def build_kernel(
-    recursion: Recursion, names: tuple[str, ...], source_key: str, rough: bool
-) -> Callable[..., None]:
-    Values, count = _prepare(recursion, names), len(names)
-    lanes = ROUGH if rough else EXACT
-    width, real = lanes.width, lanes.real
+def build_kernels(recursion: Recursion, names: tuple[str, ...], source_key: str) -> dict[type, Kernel]:
+    """The exact kernel and the rough one, by their type of float. Each compiles when it is first called."""
+    # A slip in a user's indexing should be an error, not a wrong number.
+    own = PACKAGE not in Path(recursion.__code__.co_filename).parents
+    register_jitable(**INLINE_OPTIONS, boundscheck=own)(recursion)
+    key = f"{source_key}{names}{folder_digest(PACKAGE / 'decision')}"
+    return {
+        lanes.real: compiled(_kernel(recursion, names, lanes), key=key, rough=lanes == ROUGH)
+        for lanes in (EXACT, ROUGH)
+    }
+
+
+def _kernel(recursion: Recursion, names: tuple[str, ...], lanes: LanesType) -> Kernel:
+    fields = [f"{name}_" if keyword.iskeyword(name) else name for name in names]
+    Values = namedtuple("Values", fields)  # type: ignore[misc]
+    count, width, real = len(names), lanes.width, lanes.real
 
     def kernel(
         data: Any, contaminant: float, people: Any, values: Any, wanted: Any, totals: Any, trace: Any
@@ -57,13 +68,4 @@ def build_kernel(
                 for lane, chain in enumerate(pack):
                     totals[row, chain] = log_sum[lane]
 
-    return compiled(kernel, key=f"{source_key}{names}{folder_digest(PACKAGE / 'decision')}", rough=rough)
-
-
-@cache
-def _prepare(recursion: Recursion, names: tuple[str, ...]) -> Any:
-    """Let compiled code call the recursion, and give the type of its parameters."""
-    # A slip in a user's indexing should be an error, not a wrong number.
-    own = PACKAGE not in Path(recursion.__code__.co_filename).parents
-    register_jitable(**INLINE_OPTIONS, boundscheck=own)(recursion)
-    return namedtuple("Values", [f"{name}_" if keyword.iskeyword(name) else name for name in names])
+    return kernel

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from cartsfit.decision.tally import LEAST_CONTAMINANT
 from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
-from cartsfit.models.kernel import build_kernel
+from cartsfit.models.kernel import build_kernels
 from cartsfit.models.sources import explaining_mistakes, source_key
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Column, Person, Source, Trials
@@ -27,6 +27,7 @@ Contaminant = Annotated[
     float, Field(ge=0, lt=1, description="The share of guesses."), AfterValidator(_not_vanishing)
 ]
 RT = Column("rt", "number", nullable=True)
+_NO_TRACE, _NO_ROUGH_TRACE = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
 
 def refuse(person: Person, faulty: Flags, column: str, problem: str) -> None:
@@ -72,18 +73,16 @@ class SequentialModel(Model):
         return trials, self.observe(person, scored), person.starts
 
     def likelihood(self, people: Sequence[Encoded]) -> Likelihood:
-        run, no_trace = self._bind(people), np.empty((0, 0))
-        return lambda rows, values, wanted: run(rows, values, wanted, no_trace)
+        return self._bind(people)
 
     def rough_likelihood(self, people: Sequence[Encoded]) -> Likelihood:
-        run, no_trace = self._bind(people, rough=True), np.empty((0, 0), np.float32)
-        exact = self.likelihood(people)
+        run = self._bind(people)
 
         def likelihood(rows: NDArray[np.int64], values: Floats, wanted: Flags) -> Floats:
-            totals = run(rows, values, wanted, no_trace)
+            totals = run(rows, values, wanted, _NO_ROUGH_TRACE)
             # Single precision has less range, and that must not rule out any value.
             lost = wanted & ~np.isfinite(totals)
-            return np.where(lost, exact(rows, values, lost), totals) if lost.any() else totals
+            return np.where(lost, run(rows, values, lost), totals) if lost.any() else totals
 
         return likelihood
 
@@ -111,9 +110,9 @@ class SequentialModel(Model):
             slots[first : first + WIDTH] = lanes[..., : len(pack)].transpose(2, 0, 1)
         return slots
 
-    def _bind(self, people: Sequence[Encoded], rough: bool = False) -> Any:
+    def _bind(self, people: Sequence[Encoded]) -> Any:
         names = tuple(parameter.name for parameter in self.parameters)
-        kernel = build_kernel(type(self).recursion, names, source_key(type(self)), rough)
+        kernels = build_kernels(type(self).recursion, names, source_key(type(self)))
         trials, observed, starts = zip(*people, strict=True)
         lengths = np.concatenate([np.diff(each) for each in starts])
         data = (
@@ -125,10 +124,13 @@ class SequentialModel(Model):
             len(self.latent),
         )
 
-        def run(rows: NDArray[np.int64], values: Floats, wanted: Flags, trace: Floats) -> Floats:
+        def run(rows: NDArray[np.int64], values: Floats, wanted: Flags, trace: Any = _NO_TRACE) -> Floats:
+            """The trace's precision chooses the kernel's."""
             totals = np.full(wanted.shape, -np.inf)
             with explaining_mistakes(self.name):
-                kernel(data, float(self.options.contaminant), rows, values, wanted, totals, trace)
+                kernels[trace.dtype.type](
+                    data, float(self.options.contaminant), rows, values, wanted, totals, trace
+                )
             return totals
 
         return run

@@ -24,7 +24,7 @@ def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
     centre = sample.mean(axis=-1, keepdims=True)
     centred = sample - centre
     overall = centred @ centred.mT / count
-    overall += _RIDGE * np.eye(dimensions) * overall + 1e-200 * np.eye(dimensions)
+    overall += np.eye(dimensions) * (_RIDGE * overall + 1e-200)
     if components == 1:
         return Normals(np.ones((rows, 1)), centre.mT, overall[:, None])
 
@@ -61,9 +61,8 @@ def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
 
     seeds = (stream.uniform(components)[..., :1] * count).astype(np.int64)
     start = np.take_along_axis(z.mT, seeds, axis=1)
-    normals = Normals(
-        np.ones((rows, components)), start, np.tile(np.eye(dimensions), (rows, components, 1, 1))
-    )
+    white = np.tile(np.eye(dimensions), (rows, components, 1, 1))
+    normals = Normals(np.ones((rows, components)), start, white)
     for _ in range(_ROUNDS):
         normals = maximise(expect(normals))
     covariance = root[:, None] @ normals.covariance @ root.mT[:, None]

@@ -60,17 +60,14 @@ def update_group(
         mu = new_means()
     squares, count = scatter + people * np.square(average - mu), people + steering.people
     centre, width = 0.5 * np.log((squares + steering.squares) / count) + 0.5 / count, np.sqrt(0.5 / count)
-    level = log_density(log_sigma)
+    level, stride = log_density(log_sigma), (2.4 if people < 10 else 0.5) * np.sqrt(0.5 / people)
     # A jump within a normal that is close to the conditional; and a random walk, in case it is not.
     for jump in (True, False)[::direction]:
         if jump:
             new = overrelaxed(log_sigma, centre, width, normals[:, 1])
             hastings = 0.5 * (np.square(new - centre) - np.square(log_sigma - centre)) / width**2
         else:
-            new, hastings = (
-                log_sigma + (2.4 if people < 10 else 0.5) * np.sqrt(0.5 / people) * normals[:, 2],
-                0,
-            )
+            new, hastings = log_sigma + stride * normals[:, 2], 0
         offered = log_density(new)
         taken = accepts(offered - level + hastings, stream)
         log_sigma, level = np.where(taken, new, log_sigma), np.where(taken, offered, level)
@@ -93,9 +90,7 @@ def _moments(x: Floats, pooled: int) -> tuple[Floats, Floats]:
 
 
 def log_sigma_prior(log_sigma: Floats, priors: Sequence[Hyperprior]) -> Floats:
-    if all(
-        (prior.spread, prior.on_variance) == (priors[0].spread, priors[0].on_variance) for prior in priors
-    ):
+    if len({(prior.spread, prior.on_variance) for prior in priors}) == 1:  # the usual case, in one call
         return priors[0].log_density_of_log_sigma(log_sigma)
     return np.array(
         [prior.log_density_of_log_sigma(row) for prior, row in zip(priors, log_sigma, strict=True)]

@@ -30,10 +30,8 @@ class Link:
     @property
     def placement(self) -> tuple[float, float]:
         """The offset and span that take `standard` values to natural ones."""
-        return (
-            0.0 if self.name == "identity" else self.low,
-            self.high - self.low if self.name == "logit" else 1.0,
-        )
+        span = self.high - self.low if self.name == "logit" else 1.0
+        return 0.0 if self.name == "identity" else self.low, span
 
     def standard(self, linked: Floats) -> Floats:
         """The natural value, were the bounds 0 and 1."""
