@@ -1,5 +1,6 @@
 """Whole commands, as users run them."""
 
+import sys
 from collections.abc import Container
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def cores() -> str:
             SWITCHING,
             project(SWITCHING, {"all": 24}, 20, stop_early=True),
         ),
-        ("One TCM group of 40", DEFAULT_TCM, project(DEFAULT_TCM, {"all": 40}, 4)),
+        ("One TCM group of 80", DEFAULT_TCM, project(DEFAULT_TCM, {"all": 80}, 4)),
     ):
         compile_for(model)
         one, two = (
@@ -62,14 +63,13 @@ def cores() -> str:
     return table(["Seconds", "One core", "Two cores", "Ratio"], rows)
 
 
-def studies() -> str:
-    groups = {"young": 25, "older": 25}
-    return every_command(
-        {
-            "TCM, 80 + 50 people": project(DEFAULT_TCM, {"young": 80, "older": 50}, 4),
-            "50 people × 60 games, `stop_early`": project(SWITCHING, groups, 60, stop_early=True),
-        }
-    )
+def study() -> str:
+    return every_command({"TCM, 80 + 50 people": project(DEFAULT_TCM, {"young": 80, "older": 50}, 4)})
+
+
+def thousand() -> str:
+    spec = project(SWITCHING, {"young": 500, "older": 500}, 60, stop_early=True)
+    return every_command({"1,000 people × 60 games, `stop_early`": spec})
 
 
 def sizes() -> str:
@@ -100,10 +100,13 @@ def every_command(specs: dict[str, Path], recovered: Container[str] = ()) -> str
         writes = command in ("simulate", "evaluate")
         arguments = [*command.split(), *["-o", scratch() / "out.parquet"] * writes]
         costs = [
-            cartsfit(*arguments, spec) if name in recovered or "recover" not in command else None
+            cartsfit(*arguments, spec, must_converge=False)
+            if name in recovered or "recover" not in command
+            else None
             for name, spec in specs.items()
         ]
         if any(costs):
-            cells = (f"{cost.wall:.1f} s, {cost.megabytes:.0f} MB" if cost else "" for cost in costs)
+            cells = (cost or "" for cost in costs)
             rows.append([f"`{command}`", *cells])
+            print(*rows[-1], sep="; ", file=sys.stderr, flush=True)
     return table(["Command", *specs], rows)

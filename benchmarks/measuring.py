@@ -26,6 +26,7 @@ PUBLISHED_TCM = {
 DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
 SWITCHING = {"model": "task_switching"}
 
+_UNCONVERGED = 3
 _SCRATCH = tempfile.TemporaryDirectory()
 # A small process starts the command, because a child's peak memory counts that of its parent.
 _TIMER = """
@@ -33,7 +34,7 @@ import os, subprocess, sys, time
 began = time.monotonic()
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
 print(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-sys.exit(status != 0)
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
@@ -41,16 +42,22 @@ class Cost(NamedTuple):
     wall: float
     cpu: float  # of every process and thread
     megabytes: float  # the peak of the largest process
+    converged: bool
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s, {self.megabytes:.0f} MB{'' if self.converged else ', unconverged'}"
 
 
-def cartsfit(*arguments: object, **environment: str) -> Cost:
+def cartsfit(*arguments: object, must_converge: bool = True, **environment: str) -> Cost:
     command = [sys.executable, "-m", "cartsfit", *map(str, arguments)]
     done = subprocess.run(
         [sys.executable, "-c", _TIMER, *command], capture_output=True, text=True, env=os.environ | environment
     )
-    if done.returncode:
+    if done.returncode == _UNCONVERGED and not must_converge:
+        print(done.stderr[-1000:], file=sys.stderr)
+    elif done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
-    return Cost(*map(float, done.stdout.split()))
+    return Cost(*map(float, done.stdout.split()), converged=not done.returncode)
 
 
 def scratch() -> Path:
