@@ -60,7 +60,7 @@ class UnitRun:
         iteration, verdict = self.state.chains.iteration, self.state.verdict
         if verdict is None:
             return False
-        long_enough = self.sampler.stop_early or iteration >= self.sampler.iterations
+        long_enough = self._stops_early or iteration >= self.sampler.iterations
         return (verdict.converged and long_enough) or iteration >= self.sampler.max_iterations
 
     @property
@@ -78,8 +78,13 @@ class UnitRun:
             while not self.finished and time.monotonic() < until:
                 self._step(crew)
 
+    @property
+    def _stops_early(self) -> bool:
+        """Where there are many modes, a short run would pass before it had met them."""
+        return self.sampler.stop_early and not self.state.chains.rugged
+
     def _look(self) -> int:
-        least = 0 if self.sampler.stop_early else self.sampler.iterations
+        least = 0 if self._stops_early else self.sampler.iterations
         return min(max(self.state.next_look, least), self.sampler.max_iterations)
 
     def _step(self, crew: Crew) -> None:
@@ -102,7 +107,7 @@ class UnitRun:
         if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
             chains.burn_in_again()
             state.draws.clear()
-            more = sampler.burn_in + (_FIRST_EARLY_LOOK if sampler.stop_early else usual)
+            more = sampler.burn_in + (_FIRST_EARLY_LOOK if self._stops_early else usual)
         state.next_look = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:

@@ -73,7 +73,7 @@ class Adaptive(Chains):
 
     def _start(self, target: Target, ranked: list[Walkers], crew: Crew) -> None:
         """The chains start in the best populations, and the first proposals know of them all."""
-        self.annealing = None
+        self.annealing, self.rugged = None, len(ranked) > POPULATIONS
         self.older, count = np.concatenate([each.x for each in ranked], axis=-1), ranked[0].x.shape[-1]
         chosen = self.populations * count + np.resize(scattered(count, count), self.chains)
         x = self.older[..., np.resize(chosen, padded(self.chains))].copy()

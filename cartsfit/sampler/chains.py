@@ -23,6 +23,7 @@ class Chains(ABC):
     group: Group
     populations: Integers  # each chain's
     interacting: bool  # whether a chain's moves depend on the others after burn-in
+    rugged = False  # whether the start met with many modes
 
     def __init__(self, target: Target, labels: Sequence[object], chains: int, burn_in: int) -> None:
         """`labels` holds one for each person, and seeds their random numbers."""
