@@ -54,7 +54,7 @@ def nanoseconds(study: Study, scalar=None) -> Nanoseconds:
             for person, own in zip(people, values, strict=True)
         ]
 
-    np.testing.assert_allclose(rough(), exact(), rtol=1e-4)
+    np.testing.assert_allclose(rough(), exact(), rtol=1e-4, atol=0.01)  # a total can lie near 0
     if scalar:
         np.testing.assert_allclose(one_by_one(), exact(), rtol=1e-7)
     return Nanoseconds(
