@@ -87,6 +87,7 @@ def classic() -> str:
 def options() -> str:
     tcm, switching = project(DEFAULT_TCM, {"all": 10}, 4), project(SWITCHING, {"all": 2}, 60)
     two = project(SWITCHING | {"options": {"responses": 2}}, {"all": 2}, 60)
+    no_guesses = project(SWITCHING | {"options": {"contaminant": 0}}, {"all": 2}, 60)
     cases = {
         "TCM, defaults, with timeouts": (tcm, ()),
         "TCM, no deadline": (tcm, ("options.deadline=none",)),
@@ -96,7 +97,7 @@ def options() -> str:
         ),
         "Hebbian TCM (own model), published form": (project(HEBBIAN, {"all": 10}, 4), ()),
         "Switching, `previous_run`": (switching, ("options.activation=previous_run",)),
-        "Switching, no contaminant": (switching, ("options.contaminant=0",)),
+        "Switching, no contaminant": (no_guesses, ()),
         "Switching, two responses": (two, ()),
         "Switching, 1,000 games": (project(SWITCHING, {"all": 1}, 1000), ()),
     }
