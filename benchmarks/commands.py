@@ -74,10 +74,10 @@ def thousand() -> str:
 
 def sizes() -> str:
     small = {
-        "One person, one game": project(SWITCHING, {"all": 1}, 1, stop_early=True),
+        "One person, one game, `stop_early`": project(SWITCHING, {"all": 1}, 1, stop_early=True),
         "One TCM person, one block of 576 trials": one_long_block(12),
     }
-    large = {"One person, 1,000 games": project(SWITCHING, {"all": 1}, 1000, stop_early=True)}
+    large = {"One person, 1,000 games, `stop_early`": project(SWITCHING, {"all": 1}, 1000, stop_early=True)}
     return every_command(small | large, recovered=small)
 
 
