@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import yaml
 
+from cartsfit.cli.results import UNCONVERGED_STATUS
 from cartsfit.models.study import Study, load_study
 from cartsfit.spec.loading import load_spec
 
@@ -26,7 +27,6 @@ PUBLISHED_TCM = {
 DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
 SWITCHING = {"model": "task_switching"}
 
-_UNCONVERGED = 3
 _SCRATCH = tempfile.TemporaryDirectory()
 # A small process starts the command, because a child's peak memory counts that of its parent.
 _TIMER = """
@@ -53,7 +53,7 @@ def cartsfit(*arguments: object, must_converge: bool = True, **environment: str)
     done = subprocess.run(
         [sys.executable, "-c", _TIMER, *command], capture_output=True, text=True, env=os.environ | environment
     )
-    if done.returncode == _UNCONVERGED and not must_converge:
+    if done.returncode == UNCONVERGED_STATUS and not must_converge:
         print(done.stderr[-1000:], file=sys.stderr)
     elif done.returncode:
         sys.exit(f"{command} failed:\n{done.stderr}")
