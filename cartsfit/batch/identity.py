@@ -23,7 +23,7 @@ class Stamp:
     """The inputs of one unit's run."""
 
     inputs: str  # a digest of the settings, the unit's data and the user's model file
-    code: str  # a digest of the code that fitted it
+    code: str  # the versions of the code that fitted it
     iterations: int
     max_iterations: int
 
@@ -70,7 +70,7 @@ def _from_spec(study: Study, path: str) -> str:
 def stamps_of(study: Study, units: list[Unit]) -> dict[Unit, Stamp]:
     model, sampler = study.spec.model, study.spec.sampler
     source = Path(model).read_bytes().splitlines() if model.endswith(".py") else []
-    shared, code = digest([settings_of(study), [line.hex() for line in source]]), study.code_hash
+    shared, code = digest([settings_of(study), [line.hex() for line in source]]), study.versions
 
     def inputs(unit: Unit) -> str:
         people = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in unit.people]

@@ -28,6 +28,7 @@ class Model(ABC):
     segment: str | None = None  # the column at whose every change the model's state starts afresh
     latent: tuple[str, ...] = ()  # the states that `evaluate` writes
     cells: tuple[tuple[str, ...], ...] = ((),)  # the breakdowns that `predict` makes by default
+    version = 1  # raise it when the likelihood changes, so that stored draws are not added to
     pooling = "group"
     rt_min = 0.0
     nanoseconds = 10.0  # roughly, for one trial of one chain

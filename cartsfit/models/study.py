@@ -10,19 +10,19 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.errors import InputError
-from cartsfit.lanes.compiling import folder_digest, source_digest
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.marginals import Marginal
 from cartsfit.models.parameters import Parameter, apply_spec
-from cartsfit.models.sources import MODELS, explaining_mistakes, source_key
+from cartsfit.models.sources import explaining_mistakes
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
 from cartsfit.trials import Column, Person, Source, Trials, open_source, read_trials
 
-_OTHER_ENGINE_FILES = ("spec/links.py", "spec/priors.py", "batch/target.py", "batch/fitting.py")
+# Raise it with any change to what a seed draws, to the convergence rules or to what a checkpoint holds.
+SAMPLER_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -123,12 +123,9 @@ class Study:
         return digest.hexdigest()
 
     @property
-    def code_hash(self) -> str:
-        """Changes with the code that draws depend on."""
-        package = MODELS.parent
-        engine = [folder_digest(package / name) for name in ("lanes", "decision", "sampler", "sampler/moves")]
-        engine.append(source_digest(package / name for name in _OTHER_ENGINE_FILES))
-        return hashlib.sha256("".join([source_key(type(self.model)), *engine]).encode()).hexdigest()[:16]
+    def versions(self) -> str:
+        """Of the code that draws depend on."""
+        return f"sampler {SAMPLER_VERSION}, model {self.model.version}"
 
     def resolved(self) -> Mapping[str, Any]:
         """The statistical model, with every default filled in."""

@@ -131,7 +131,7 @@ def test_a_longer_run_goes_on_to_the_draws_of_an_unbroken_one(fitted, tmp_path, 
 
 
 def test_results_of_other_code_open_but_are_neither_added_to_nor_replaced_unasked(fitted, monkeypatch):
-    monkeypatch.setattr(Study, "code_hash", "a later release")
+    monkeypatch.setattr(Study, "versions", "a later release")
     fitted.run("summarize", "--allow-unconverged")
     assert "another version" in fitted.fit(status=2).stderr
     assert rewritten(fitted, "--force") == set(PEOPLE)
