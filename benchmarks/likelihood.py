@@ -18,7 +18,7 @@ from benchmarks.measuring import (
     study_of,
     table,
 )
-from cartsfit.models.study import Study
+from cartsfit.fitting.study import Study
 
 CHAINS = 100
 HEBBIAN = PUBLISHED_TCM | {

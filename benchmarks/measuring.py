@@ -12,7 +12,7 @@ from typing import NamedTuple
 import yaml
 
 from cartsfit.cli.results import UNCONVERGED_STATUS
-from cartsfit.models.study import Study, load_study
+from cartsfit.fitting.study import Study, load_study
 from cartsfit.spec.loading import load_spec
 
 # The published forms, which the peers implement.

@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks import peer_nuts, plain
 from benchmarks.measuring import PUBLISHED_TCM, SWITCHING, cartsfit, compile_for, project, study_of, table
-from cartsfit.batch.store import open_results
 from cartsfit.posterior.diagnostics import diagnose
+from cartsfit.store.results import open_results
 
 HEADER = ["Sampler", "CPU seconds", "Least ESS", "ESS per CPU-second", "cartsfit is faster by"]
 

@@ -25,7 +25,7 @@ def study(specs: tuple[Path, ...], replicates: int, output: Path) -> None:
 
 
 def calibrate(spec: Path, replicates: int, folder: Path) -> bool:
-    from cartsfit.batch.frames import read_rows
+    from cartsfit.store.frames import read_rows
 
     began = time.monotonic()
     options = ["--truth", "prior", "--replicates", str(replicates), "--set", f"output={folder}"]

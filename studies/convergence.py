@@ -13,10 +13,10 @@ import cartsfit.cli.main  # noqa: F401 (holds BLAS to one thread, as the command
 import numpy as np
 
 from cartsfit.analyses.simulation import simulate_study
-from cartsfit.batch.fitting import UnitResult, UnitRun
-from cartsfit.batch.ordered import in_order
-from cartsfit.batch.units import units_of
-from cartsfit.models.study import Study
+from cartsfit.execution.ordered import in_order
+from cartsfit.fitting.run import UnitResult, UnitRun
+from cartsfit.fitting.study import Study
+from cartsfit.fitting.units import units_of
 from cartsfit.spec.loading import load_spec
 
 SPECS = Path(__file__).parent / "specs"

@@ -21,7 +21,8 @@ import pyarrow.parquet as pq
 # The real command, but saving all the time, so that many kills land within a write.
 FIT = """
 from cartsfit.cli.main import main
-from cartsfit.batch import fitting, runner
+from cartsfit.execution import runner
+from cartsfit.fitting import run as fitting
 runner.CHECKPOINT_SECONDS, fitting._SECONDS_PER_ADVANCE = 0, 0.01
 main()
 """

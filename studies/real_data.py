@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
 from cartsfit.trials import Column

@@ -13,8 +13,8 @@ from convergence import fit_all, tally
 # isort: split
 import numpy as np
 
-from cartsfit.batch.units import units_of
-from cartsfit.models.study import Study, load_study
+from cartsfit.fitting.study import Study, load_study
+from cartsfit.fitting.units import units_of
 from cartsfit.posterior.summaries import hpd
 from cartsfit.spec.loading import load_spec
 

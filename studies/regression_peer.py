@@ -15,8 +15,8 @@ import pyarrow as pa
 from numpyro.diagnostics import effective_sample_size
 from scipy import special, stats
 
-from cartsfit.batch.fitting import UnitRun
-from cartsfit.models.study import load_study
+from cartsfit.fitting.run import UnitRun
+from cartsfit.fitting.study import load_study
 from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.loading import load_spec
 from tests.batch.planted import run
 

@@ -14,7 +14,7 @@ import pytest
 import yaml
 from hddm_wfpt import wfpt
 
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import SAMPLES, run
 

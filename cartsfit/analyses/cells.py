@@ -13,7 +13,7 @@ from cartsfit.errors import InputError
 from cartsfit.spec.validation import suggest
 
 if TYPE_CHECKING:
-    from cartsfit.models.study import Study
+    from cartsfit.fitting.study import Study
     from cartsfit.trials import Person
 
 MAX_CELLS = 5000  # of one breakdown, for a person or a group

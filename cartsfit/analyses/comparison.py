@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.batch.frames import frame, place, stack
-from cartsfit.batch.ordered import in_order, in_threads
-from cartsfit.batch.tables.groups import people_by_cell
-from cartsfit.batch.tables.thinning import in_chunks, thinned_values
+from cartsfit.analyses.groups import people_by_cell
+from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
+from cartsfit.execution.ordered import in_order, in_threads
 from cartsfit.posterior.criteria import LEAST_DRAWS, Pointwise, pointwise, reliable_k
+from cartsfit.store.frames import frame, place, stack
 
 if TYPE_CHECKING:
-    from cartsfit.batch.store import Store
-    from cartsfit.batch.workers import Channel
-    from cartsfit.models.study import Study
+    from cartsfit.execution.workers import Channel
+    from cartsfit.fitting.study import Study
+    from cartsfit.store.results import Store
     from cartsfit.trials import Person
 
 

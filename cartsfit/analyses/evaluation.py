@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.batch.store import Store
-from cartsfit.models.study import Study
+from cartsfit.fitting.study import Study
 from cartsfit.spec.priors import Floats
+from cartsfit.store.results import Store
 from cartsfit.trials import open_source
 from cartsfit.trials.exporting import columns_at
 from cartsfit.trials.source import IDENTIFIERS

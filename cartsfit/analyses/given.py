@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cartsfit.errors import InputError
-from cartsfit.models.study import Study
+from cartsfit.fitting.study import Study
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import PLAINLY_MILLISECONDS
 from cartsfit.spec.validation import suggest

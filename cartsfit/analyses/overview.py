@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cartsfit.models.study import Study
+from cartsfit.fitting.study import Study
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Person
 

@@ -13,18 +13,18 @@ import numpy as np
 import pyarrow as pa
 
 from cartsfit.analyses.cells import Cells, check_size, cross
-from cartsfit.batch.frames import column, frame, place, stack, write_tables_in_turn
-from cartsfit.batch.ordered import in_order, in_threads
-from cartsfit.batch.tables.groups import Cell, converged_by_cell, rng_for
-from cartsfit.batch.tables.thinning import in_chunks, thinned_values
+from cartsfit.analyses.groups import Cell, converged_by_cell, rng_for
+from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
+from cartsfit.execution.ordered import in_order, in_threads
 from cartsfit.models.base import Model
 from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles, rising_order
+from cartsfit.store.frames import column, frame, place, stack, write_tables_in_turn
 
 if TYPE_CHECKING:
-    from cartsfit.batch.store import Store
-    from cartsfit.batch.workers import Channel
-    from cartsfit.models.study import Study
+    from cartsfit.execution.workers import Channel
+    from cartsfit.fitting.study import Study
+    from cartsfit.store.results import Store
     from cartsfit.trials import Person
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)

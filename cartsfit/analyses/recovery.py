@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from cartsfit.analyses.groups import rng_for
 from cartsfit.analyses.simulation import (
     built_in_design,
     draw_values,
@@ -17,17 +18,16 @@ from cartsfit.analyses.simulation import (
     population,
     simulate_outcomes,
 )
-from cartsfit.batch.fitting import UnitRun
-from cartsfit.batch.frames import column, frame, place, stack
-from cartsfit.batch.ordered import in_order
-from cartsfit.batch.tables.groups import rng_for
-from cartsfit.batch.units import Unit, units_of
+from cartsfit.execution.ordered import in_order
+from cartsfit.fitting.run import UnitRun
+from cartsfit.fitting.units import Unit, units_of
 from cartsfit.posterior.calibration import FALSE_ALARMS, is_calibrated, rank_of
 from cartsfit.posterior.summaries import describe
+from cartsfit.store.frames import column, frame, place, stack
 
 if TYPE_CHECKING:
-    from cartsfit.batch.workers import Channel
-    from cartsfit.models.study import Study
+    from cartsfit.execution.workers import Channel
+    from cartsfit.fitting.study import Study
     from cartsfit.spec.schema import Spec
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
+from cartsfit.fitting.study import Study, load_study
 from cartsfit.models.loading import load_model
-from cartsfit.models.parameters import Parameter
-from cartsfit.models.study import Study, load_study
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec

@@ -10,7 +10,7 @@ import click
 from cartsfit.cli.common import say
 
 if TYPE_CHECKING:
-    from cartsfit.batch.store import Store
+    from cartsfit.store.results import Store
 
 _DRAWS = click.IntRange(40, 20_000)
 
@@ -31,7 +31,7 @@ def _parquet(context: click.Context, option: click.Parameter, path: Path | None)
 
 
 def warn_if_unconverged(store: Store) -> None:
-    from cartsfit.batch.units import name_units
+    from cartsfit.fitting.units import name_units
 
     if short := [unit for unit in store.units if not store.records[unit].converged]:
         say(f"Not converged in {store.folder}, and marked so in the table: {name_units(short)}")

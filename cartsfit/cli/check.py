@@ -9,8 +9,8 @@ import click
 from cartsfit.cli.common import say_notes, show_table, spec_command
 
 if TYPE_CHECKING:
-    from cartsfit.batch.units import Unit
-    from cartsfit.models.study import Study
+    from cartsfit.fitting.study import Study
+    from cartsfit.fitting.units import Unit
     from cartsfit.spec.schema import Spec
 
 
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 def command(spec: Spec) -> None:
     """Validate the spec and the data, and show what a fit would do."""
     from cartsfit.analyses.overview import overview_of
-    from cartsfit.batch.limits import check_storable
-    from cartsfit.batch.units import units_of
-    from cartsfit.models.study import load_study
+    from cartsfit.fitting.study import load_study
+    from cartsfit.fitting.units import units_of
+    from cartsfit.store.limits import check_storable
 
     study = load_study(spec)
     check_storable(study, units := units_of(study))
@@ -43,8 +43,8 @@ def command(spec: Spec) -> None:
 
 
 def _cost(study: Study, units: list[Unit]) -> str:
-    from cartsfit.batch.cost import cpu_seconds
-    from cartsfit.batch.units import count_units
+    from cartsfit.fitting.cost import cpu_seconds
+    from cartsfit.fitting.units import count_units
 
     sampler = study.spec.sampler
     seconds = sum(cpu_seconds(study, unit) for unit in units)

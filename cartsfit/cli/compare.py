@@ -24,10 +24,10 @@ def command(
 ) -> None:
     """Compare fitted models on the same trials."""
     from cartsfit.analyses.comparison import compare
-    from cartsfit.batch.frames import write_table
-    from cartsfit.batch.store import open_results
-    from cartsfit.models.study import load_studies
+    from cartsfit.fitting.study import load_studies
     from cartsfit.spec.loading import load_spec
+    from cartsfit.store.frames import write_table
+    from cartsfit.store.results import open_results
     from cartsfit.trials.exporting import check_destination
 
     specs = {spec.path: spec for spec in (load_spec(config, overrides) for config in configs)}

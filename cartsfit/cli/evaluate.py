@@ -25,8 +25,8 @@ def command(spec: Spec, params: Path | None, output: Path) -> None:
     """Write each trial's log likelihood and latent states."""
     from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
     from cartsfit.analyses.given import GivenValues
-    from cartsfit.batch.store import open_results
-    from cartsfit.models.study import load_study
+    from cartsfit.fitting.study import load_study
+    from cartsfit.store.results import open_results
     from cartsfit.trials.exporting import check_destination, export_table
 
     study = load_study(spec)

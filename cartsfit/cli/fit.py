@@ -11,12 +11,12 @@ from cartsfit.cli.common import say, say_notes, spec_command
 from cartsfit.cli.results import force_option, jobs_option, show_summary, show_verdicts, unconverged_option
 
 if TYPE_CHECKING:
-    from cartsfit.batch.units import Shard
+    from cartsfit.fitting.units import Shard
     from cartsfit.spec.schema import Spec
 
 
 def _parse_shard(context: click.Context, option: click.Parameter, text: str | None) -> Shard | None:
-    from cartsfit.batch.units import Shard
+    from cartsfit.fitting.units import Shard
 
     if text is None:
         return None
@@ -39,13 +39,14 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str | No
 @unconverged_option
 def command(spec: Spec, jobs: int | None, shard: Shard | None, force: bool, allow_unconverged: bool) -> None:
     """Fit what is not fitted yet, then summarise."""
+    from cartsfit.analyses.outputs import SUMMARIES
     from cartsfit.analyses.overview import notes_on
-    from cartsfit.batch.runner import fit_study
-    from cartsfit.models.study import load_study
+    from cartsfit.execution.runner import fit_study
+    from cartsfit.fitting.study import load_study
 
     study = load_study(spec)
     say_notes(notes_on(study))
-    store = fit_study(study, jobs, shard, force, say)
+    store = fit_study(study, SUMMARIES, jobs, shard, force, say)
     if shard is None:
         show_summary(store)
     show_verdicts(store, store.units if shard is None else shard.select(store.units), allow_unconverged)

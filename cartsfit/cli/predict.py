@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jobs: int | None) -> None:
     """Posterior predictive summaries beside the observed ones."""
     from cartsfit.analyses.prediction import predict
-    from cartsfit.batch.store import open_results
-    from cartsfit.models.study import load_study
+    from cartsfit.fitting.study import load_study
+    from cartsfit.store.results import open_results
     from cartsfit.trials import Column
     from cartsfit.trials.exporting import check_destination
     from cartsfit.trials.source import IDENTIFIERS

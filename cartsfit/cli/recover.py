@@ -36,8 +36,8 @@ _DEFAULT_PEOPLE = 30
 def command(spec: Spec, replicates: int | None, truth: str, jobs: int | None) -> None:
     """Simulate, refit, and show bias, coverage and calibration."""
     from cartsfit.analyses.recovery import design_of, not_generative, recover, recovery_summary
-    from cartsfit.batch.frames import write_table
-    from cartsfit.batch.identity import digest, settings_of
+    from cartsfit.store.frames import write_table
+    from cartsfit.store.identity import digest, settings_of
 
     study, from_prior = design_of(spec), truth == "prior"
     replicates = replicates or math.ceil(_DEFAULT_PEOPLE / len(study.people))

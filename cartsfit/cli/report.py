@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 @jobs_option
 def command(spec: Spec, jobs: int | None) -> None:
     """One self-contained report.html, and its figures as files."""
-    from cartsfit.batch.store import open_results
-    from cartsfit.models.study import load_study
+    from cartsfit.fitting.study import load_study
     from cartsfit.report.page import write_report
     from cartsfit.report.results import Results
+    from cartsfit.store.results import open_results
 
     results = Results(open_results(load_study(spec)))
     page = write_report(results, jobs)

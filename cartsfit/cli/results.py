@@ -10,8 +10,8 @@ import click
 from cartsfit.cli.common import say, show_table
 
 if TYPE_CHECKING:
-    from cartsfit.batch.store import Store
-    from cartsfit.batch.units import Unit
+    from cartsfit.fitting.units import Unit
+    from cartsfit.store.results import Store
 
 UNCONVERGED_STATUS = 3
 _UNITS_SHOWN = 10
@@ -30,7 +30,7 @@ unconverged_option = click.option(
 
 
 def show_summary(store: Store) -> None:
-    from cartsfit.batch.tables.terminal import terminal_summary
+    from cartsfit.analyses.terminal import terminal_summary
 
     show_table(*terminal_summary(store.study, store))
     say(f"Results are in {store.folder}")
@@ -38,7 +38,7 @@ def show_summary(store: Store) -> None:
 
 def show_verdicts(store: Store, units: Sequence[Unit], allow_unconverged: bool) -> None:
     """Say which units did not converge, and exit with the status for it."""
-    from cartsfit.batch.units import count_units
+    from cartsfit.fitting.units import count_units
 
     short = [unit for unit in units if not store.records[unit].converged]
     if not short:

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 @unconverged_option
 def command(spec: Spec, submit_now: bool, force: bool, allow_unconverged: bool) -> None:
     """Write a SLURM job array for what is not fitted yet."""
-    from cartsfit.batch.clearing import require_consent
-    from cartsfit.batch.limits import check_storable
-    from cartsfit.batch.resources import plan_array
-    from cartsfit.batch.slurm import submit, write_scripts
-    from cartsfit.batch.store import Store
-    from cartsfit.batch.units import count_units
-    from cartsfit.models.study import load_study
+    from cartsfit.execution.resources import plan_array
+    from cartsfit.execution.slurm import submit, write_scripts
+    from cartsfit.fitting.study import load_study
+    from cartsfit.fitting.units import count_units
+    from cartsfit.store.clearing import require_consent
+    from cartsfit.store.limits import check_storable
+    from cartsfit.store.results import Store
 
     store = Store(load_study(spec))
     check_storable(store.study, store.units)

@@ -20,11 +20,11 @@ _UNITS_SHOWN = 30
 @click.option("--all", "list_all", is_flag=True, help="List every unit, however many there are.")
 def command(spec: Spec, list_all: bool) -> None:
     """Show which units are done, running or left."""
-    from cartsfit.batch.clearing import survey
-    from cartsfit.batch.status import STATES, states_of
-    from cartsfit.batch.store import Store
-    from cartsfit.batch.units import count_units
-    from cartsfit.models.study import load_study
+    from cartsfit.fitting.study import load_study
+    from cartsfit.fitting.units import count_units
+    from cartsfit.store.clearing import survey
+    from cartsfit.store.results import Store
+    from cartsfit.store.status import STATES, states_of
 
     with without_pandas(spec):
         store = Store(load_study(spec))

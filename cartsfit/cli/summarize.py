@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 @unconverged_option
 def command(spec: Spec, jobs: int | None, allow_unconverged: bool) -> None:
     """Rebuild the tables from the stored draws."""
-    from cartsfit.batch.summary import summarize_study
-    from cartsfit.models.study import load_study
+    from cartsfit.analyses.outputs import summarize_study
+    from cartsfit.fitting.study import load_study
 
     store = summarize_study(load_study(spec), jobs)
     show_summary(store)

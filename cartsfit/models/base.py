@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.chart import Step
-from cartsfit.models.parameters import Parameter
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Section

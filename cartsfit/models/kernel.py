@@ -11,11 +11,11 @@ import numpy as np
 from numba.extending import register_jitable
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from cartsfit.decision.tally import ONCE_A_TRIAL, Out, take_log
 from cartsfit.lanes import as_lanes, compiled, zeros
 from cartsfit.lanes.compiling import INLINE_OPTIONS, folder_digest
 from cartsfit.lanes.memory import align_stack
 from cartsfit.lanes.precision import EXACT, ROUGH, LanesType
+from cartsfit.rules.tally import ONCE_A_TRIAL, Out, take_log
 
 Recursion = Callable[[Any, Any, Out], None]
 Kernel = Callable[..., None]
@@ -28,7 +28,7 @@ def build_kernels(recursion: Recursion, names: tuple[str, ...], source_key: str)
     # A slip in a user's indexing should be an error, not a wrong number.
     own = PACKAGE not in Path(recursion.__code__.co_filename).parents
     register_jitable(**INLINE_OPTIONS, boundscheck=own)(recursion)
-    key = f"{source_key}{names}{folder_digest(PACKAGE / 'decision')}"
+    key = f"{source_key}{names}{folder_digest(PACKAGE / 'rules')}"
     return {
         lanes.real: compiled(_kernel(recursion, names, lanes), key=key, rough=lanes == ROUGH)
         for lanes in (EXACT, ROUGH)

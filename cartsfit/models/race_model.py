@@ -5,11 +5,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cartsfit.decision import race
-from cartsfit.decision.drawing import contaminate, draw_race
-from cartsfit.decision.tally import GUESS_WINDOW
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.sequential import Contaminant, SequentialModel
+from cartsfit.rules import race
+from cartsfit.rules.draws import contaminate, draw_race
+from cartsfit.rules.tally import GUESS_WINDOW
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Section
 from cartsfit.trials import Person

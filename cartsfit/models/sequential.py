@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
-from cartsfit.decision.tally import LEAST_CONTAMINANT
 from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
 from cartsfit.models.kernel import build_kernels
 from cartsfit.models.sources import explaining_mistakes, source_key
+from cartsfit.rules.tally import LEAST_CONTAMINANT
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Column, Person, Source, Trials
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from cartsfit.decision import wiener
-from cartsfit.decision.drawing import contaminate, draw_wiener
-from cartsfit.decision.tally import GUESS_WINDOW
+from cartsfit.design.parameters import Parameter
 from cartsfit.models.base import Columns, Flags
-from cartsfit.models.parameters import Parameter
 from cartsfit.models.sequential import Contaminant, SequentialModel, refuse
+from cartsfit.rules import wiener
+from cartsfit.rules.draws import contaminate, draw_wiener
+from cartsfit.rules.tally import GUESS_WINDOW
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section

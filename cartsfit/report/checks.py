@@ -11,11 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cartsfit.batch.frames import read_rows
-from cartsfit.batch.tables.groups import cell_label
+from cartsfit.analyses.groups import cell_label
 from cartsfit.report import drawing
 from cartsfit.report.parts import Plot, Section
 from cartsfit.report.results import Results, Row, by_cell, numbers, split
+from cartsfit.store.frames import read_rows
 
 _KEY = "Dots are observed. Bars are the model's 75% (thick) and 95% (thin) predictive intervals."
 _MOST_PLACES, _MOST_LINES, _MOST_COLUMNS, _MOST_TABLES = 60, 8, 4, 6

@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from cartsfit.batch.tables.groups import Cell, cell_label
+from cartsfit.analyses.groups import Cell, cell_label
 from cartsfit.files import atomic
 from cartsfit.report.parts import Plot
 

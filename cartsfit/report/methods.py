@@ -2,7 +2,7 @@
 
 import json
 
-from cartsfit.batch.tables.groups import cell_label
+from cartsfit.analyses.groups import cell_label
 from cartsfit.posterior.verdict import LEAST_ESS
 from cartsfit.report.parts import Section, Table, counted
 from cartsfit.report.results import Results, Row

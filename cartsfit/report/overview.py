@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from cartsfit.analyses.groups import cell_label
 from cartsfit.analyses.overview import unscored_counts
-from cartsfit.batch.tables.groups import cell_label
 from cartsfit.report.parts import Section, Table, counted
 from cartsfit.report.results import MOST_CELLS, Results, split
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cartsfit.batch.ordered import in_order
-from cartsfit.batch.workers import Channel
+from cartsfit.execution.ordered import in_order
+from cartsfit.execution.workers import Channel
 from cartsfit.files import atomic
 from cartsfit.report import drawing, overview, posteriors
 from cartsfit.report.checks import checks

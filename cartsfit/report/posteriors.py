@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cartsfit.batch.tables.groups import cell_label
+from cartsfit.analyses.groups import cell_label
 from cartsfit.report import drawing
 from cartsfit.report.densities import density, enclosed_mass
 from cartsfit.report.parts import Numeric, Plot, Section, Table, interval, overlap_text

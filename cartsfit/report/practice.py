@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cartsfit.batch.tables.groups import Cell, cell_label
+from cartsfit.analyses.groups import Cell, cell_label
 from cartsfit.report import drawing
 from cartsfit.report.parts import Plot, Section
 from cartsfit.report.results import Results, Row, by_cell, numbers, pair_of, split

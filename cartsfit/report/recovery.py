@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from cartsfit.batch.identity import digest, settings_of
 from cartsfit.posterior.calibration import FALSE_ALARMS, RANKS, ecdf_band
 from cartsfit.report import drawing
 from cartsfit.report.parts import Numeric, Plot, Section, Table
 from cartsfit.report.results import Results, Row, numbers, split
+from cartsfit.store.identity import digest, settings_of
 
 _MOST_DOTS = 1000
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from cartsfit.batch.folder import MANIFEST
-from cartsfit.batch.frames import DIGEST_KEY, read_rows
-from cartsfit.batch.store import Store
-from cartsfit.batch.tables.groups import Cell, people_by_cell
+from cartsfit.analyses.groups import Cell, people_by_cell
 from cartsfit.errors import RunError
 from cartsfit.spec.priors import Floats
+from cartsfit.store.folder import MANIFEST
+from cartsfit.store.frames import DIGEST_KEY, read_rows
+from cartsfit.store.results import Store
 
 Row = dict[str, Any]
 MOST_CELLS = 12  # in figures; tables have them all

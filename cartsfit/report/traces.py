@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from cartsfit.batch.units import Unit
+from cartsfit.fitting.units import Unit
 from cartsfit.report import drawing
 from cartsfit.report.parts import Plot, Section
 from cartsfit.report.results import Results, Row

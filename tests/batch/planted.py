@@ -9,15 +9,15 @@ import polars as pl
 import pyarrow as pa
 from click.testing import CliRunner
 
+from cartsfit.analyses.outputs import write_outputs
 from cartsfit.analyses.simulation import simulate_outcomes, simulate_study
-from cartsfit.batch.clearing import clear
-from cartsfit.batch.store import Store
-from cartsfit.batch.summary import write_outputs
-from cartsfit.batch.tables.unit_rows import unit_summary
+from cartsfit.analyses.unit_rows import unit_summary
 from cartsfit.cli.main import main
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.posterior.verdict import Verdict
 from cartsfit.spec.loading import load_spec
+from cartsfit.store.clearing import clear
+from cartsfit.store.results import Store
 from cartsfit.trials.exporting import export_table, table_of
 
 SHAPE = (20, 50)

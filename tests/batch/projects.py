@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from click.testing import CliRunner
 
-from cartsfit.batch import runner
-from cartsfit.batch.fitting import UnitRun
 from cartsfit.cli.main import main
-from cartsfit.models.study import load_study
+from cartsfit.execution import runner
+from cartsfit.fitting.run import UnitRun
+from cartsfit.fitting.study import load_study
 from cartsfit.sampler.crew import Crew
 from cartsfit.spec.loading import load_spec
 

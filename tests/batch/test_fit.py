@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 from polars.testing import assert_frame_equal
 
-from cartsfit.batch.fitting import UnitRun
-from cartsfit.batch.store import open_results
+from cartsfit.fitting.run import UnitRun
+from cartsfit.store.results import open_results
 from tests.batch.projects import PEOPLE, Project
 
 

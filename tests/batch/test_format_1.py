@@ -9,10 +9,10 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from cartsfit.batch.store import open_results
 from cartsfit.cli.main import main
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.loading import load_spec
+from cartsfit.store.results import open_results
 
 
 @pytest.fixture(params=["tcm", "task_switching", "regression"])

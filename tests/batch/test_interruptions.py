@@ -13,7 +13,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from cartsfit.batch import runner, summary
+from cartsfit.analyses import outputs as summary
+from cartsfit.execution import runner
 from studies.interruptions import kill_until_done
 from tests.batch.projects import Project, iteration, meddle, wait_for
 

@@ -7,8 +7,8 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from cartsfit.batch.status import STATES
 from cartsfit.spec.schema import SlurmSpec
+from cartsfit.store.status import STATES
 
 DOCS = Path(__file__).parents[2] / "docs"
 

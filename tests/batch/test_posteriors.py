@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cartsfit.analyses.simulation import simulate_study
-from cartsfit.batch.fitting import UnitRun
-from cartsfit.batch.target import ChartedTarget, target_of
+from cartsfit.fitting.density import ChartedTarget, target_of
+from cartsfit.fitting.run import UnitRun
 from cartsfit.sampler.crew import Crew
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from cartsfit.analyses.recovery import recovery_summary
-from cartsfit.batch.frames import frame
+from cartsfit.store.frames import frame
 from tests.batch.planted import run, write_spec
 
 QUICK = {"chains": 16, "iterations": 400, "burn_in": 100, "max_iterations": 400, "moves": "classic"}

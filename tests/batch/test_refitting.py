@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from cartsfit.batch.store import open_results
 from cartsfit.errors import InputError, RunError
-from cartsfit.models.study import Study
+from cartsfit.fitting.study import Study
+from cartsfit.store.results import open_results
 from tests.batch.projects import PEOPLE, Project, iteration, meddle
 
 LONGER = ["--set", "sampler.iterations=90"]

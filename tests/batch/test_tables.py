@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cartsfit.batch.tables.terminal import terminal_summary
-from cartsfit.batch.tables.thinning import thinned_draws
+from cartsfit.analyses.terminal import terminal_summary
+from cartsfit.analyses.thinning import thinned_draws
 from cartsfit.models.task_switching.derived import over_practice, within_run
 from tests.batch.planted import near, plant, read, simulate, write_spec
 

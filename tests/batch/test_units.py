@@ -4,9 +4,9 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cartsfit.batch.folder import Folder
-from cartsfit.batch.identity import differences
-from cartsfit.batch.units import Shard, Unit
+from cartsfit.fitting.units import Shard, Unit
+from cartsfit.store.folder import Folder
+from cartsfit.store.identity import differences
 
 
 @given(st.lists(st.floats(1e-6, 1e3), min_size=1, max_size=40), st.integers(1, 50))

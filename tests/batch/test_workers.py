@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from cartsfit.batch.workers import Failure, InterruptedRunError, run_tasks, usable_cores
 from cartsfit.errors import InputError
+from cartsfit.execution.workers import Failure, InterruptedRunError, run_tasks, usable_cores
 from tests.batch.projects import wait_for
 
 

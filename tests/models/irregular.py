@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
 from tests import literal

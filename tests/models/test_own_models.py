@@ -10,7 +10,7 @@ from hddm_wfpt import wfpt
 from scipy import stats
 
 from cartsfit.errors import InputError
-from cartsfit.models.study import load_study
+from cartsfit.fitting.study import load_study
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import run
 

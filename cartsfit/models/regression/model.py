@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from cartsfit.design.formula import Formula
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
 from cartsfit.models.regression import kernel
-from cartsfit.models.regression.formula import Formula
 from cartsfit.models.regression.parameters import RESIDUAL_SD, parameters_of
 from cartsfit.models.regression.table import build_matrix
 from cartsfit.models.tcm import design as car

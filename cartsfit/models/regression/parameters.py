@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cartsfit.models.parameters import Parameter
+from cartsfit.design.parameters import Parameter
 from cartsfit.models.regression.table import DesignMatrix
 from cartsfit.spec.links import LOG
 from cartsfit.spec.priors import Floats

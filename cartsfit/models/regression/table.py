@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cartsfit.design.formula import Formula
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
-from cartsfit.models.regression.formula import Formula
 from cartsfit.spec.priors import Floats
 from cartsfit.trials import Person, Trials, names_in
 from cartsfit.trials.expressions import evaluate

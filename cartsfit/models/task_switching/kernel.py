@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cartsfit.decision.race import race
-from cartsfit.decision.tally import Out, record
 from cartsfit.lanes import Lanes, exp, inline, splat
+from cartsfit.rules.race import race
+from cartsfit.rules.tally import Out, record
 
 # The race's drifts: of the cued task's response, of the other task's where it differs, and of the rest.
 TARGET, DISTRACTOR, NEITHER = range(3)

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.chart import Step
-from cartsfit.models.parameters import Parameter
 from cartsfit.models.race_model import RaceModel, RaceOptions
 from cartsfit.models.sequential import RT
 from cartsfit.models.task_switching import chart, design, kernel

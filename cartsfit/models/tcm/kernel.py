@@ -16,12 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from cartsfit.decision.tally import Out, record
-from cartsfit.decision.wiener import wiener
 from cartsfit.lanes import Lanes, any_lane, by_precision, clip, inline, maximum, splat, sqrt, where, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.lanes.maths import exp_in_range
 from cartsfit.models.kernel import Recursion
+from cartsfit.rules.tally import Out, record
+from cartsfit.rules.wiener import wiener
 
 # The difference above loses digits as the scale shrinks, so below this it is folded back in.
 _LEAST_SCALE, _LEAST_ROUGH_SCALE = 1e-4, 1e-3

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.models.base import Columns
-from cartsfit.models.parameters import Parameter
 from cartsfit.models.tcm import design
 from cartsfit.models.tcm.kernel import prediction_error, recursion_with
 from cartsfit.models.wiener_model import WienerModel

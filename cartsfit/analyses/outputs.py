@@ -1,0 +1,58 @@
+"""Writing the tables and the manifest from stored results."""
+
+from functools import partial
+
+from cartsfit.analyses.summaries import write_tables
+from cartsfit.analyses.unit_rows import unit_summary
+from cartsfit.errors import RunError
+from cartsfit.execution.runner import Summaries
+from cartsfit.execution.workers import Channel, Failure, run_tasks
+from cartsfit.fitting.study import Study
+from cartsfit.fitting.units import Unit, costliest_first
+from cartsfit.store.claims import claim_folder
+from cartsfit.store.folder import MANIFEST, PARTIAL_SUMMARY, TABLES, write_json
+from cartsfit.store.frames import write_table
+from cartsfit.store.results import Store
+
+
+def write_outputs(store: Store, jobs: int | None) -> None:
+    """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
+    store.files.remove(TABLES)
+    try:
+        write_tables(store.study, store, jobs)
+        write_json(store.folder / MANIFEST, store.manifest())
+    except BaseException:
+        store.files.remove(TABLES)
+        raise
+
+
+SUMMARIES = Summaries(unit_summary, write_outputs)
+
+
+def summarize_study(study: Study, jobs: int | None = None) -> Store:
+    """Rebuild every table from the stored draws."""
+    store = Store(study)
+    _require_all(store)
+    with claim_folder(store.files, "summarize"):
+        store.refresh()
+        _require_all(store)
+        for unit, outcome in run_tasks(partial(_summarize_unit, store), costliest_first(store.units), jobs):
+            if isinstance(outcome, Failure):
+                raise RunError(f"could not summarise {unit.label!r}: {outcome.message}")
+        write_outputs(store, jobs)
+    return store
+
+
+def _summarize_unit(store: Store, unit: Unit, channel: Channel) -> None:
+    store.save_unit_summary(unit, unit_summary(store.study.subset(unit.people), store.result(unit)))
+
+
+def _require_all(store: Store) -> None:
+    if not store.missing:
+        return
+    error = store.why_missing()
+    if store.records:
+        # Under a name of its own, so that nobody takes it for the whole study.
+        write_table(store.folder / PARTIAL_SUMMARY, store.unit_summaries())
+        error = RunError(f"{error}\nThe finished units are summarised in {store.folder / PARTIAL_SUMMARY}")
+    raise error

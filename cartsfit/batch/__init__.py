@@ -1,1 +1,0 @@
-"""Fitting a whole study: units, the result store, workers, shards and SLURM."""

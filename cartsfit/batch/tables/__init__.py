@@ -1,1 +1,0 @@
-"""The summary, contrasts and derived tables that every fit ends with."""

@@ -1,1 +1,0 @@
-"""Decision rules: what a trial's drift rates mean for its choice and response time."""

@@ -1,0 +1,1 @@
+"""Formulas to named coefficients, with their links and priors."""

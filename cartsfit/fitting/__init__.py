@@ -1,0 +1,1 @@
+"""The study, its log density, and one unit's run."""

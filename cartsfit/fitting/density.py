@@ -1,0 +1,138 @@
+"""A unit's posterior, in the coordinates that the sampler walks."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from cartsfit.design.marginals import Marginal
+from cartsfit.fitting.study import Study
+from cartsfit.models.base import Encoded, Likelihood
+from cartsfit.models.chart import Step
+from cartsfit.sampler.target import Flags, Hyperprior, Integers
+from cartsfit.spec.priors import Floats
+
+_LEAST_THINNED = 200  # trials
+# A small group's people can wander far along a plateau, where exp would give 0 or infinity and so a NaN.
+_FARTHEST = 60.0
+
+
+class LinkedTarget:
+    """Each free parameter on its link scale, the pooled ones first."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.free = sorted(study.free, key=lambda parameter: not parameter.pooled)
+        self.places = [study.names.index(parameter.name) for parameter in self.free]
+        self.people, self.dimensions = len(study.people), len(self.free)
+        self.hyperpriors: Sequence[Hyperprior] = [
+            Hyperprior(each.mu, each.sigma, each.on_variance) for each in self.free if each.pooled
+        ]
+        self.marginals = [
+            [study.marginal(person, each.name) for person in study.people] for each in self.free
+        ]
+        # People's marginals differ only in their bounds.
+        placements = np.array([[each.link.placement for each in row] for row in self.marginals])
+        self.offsets, self.spans = placements.T[..., None]  # [person, coordinate, 1]
+        self.kinds: dict[tuple[str, bool], list[int]] = {}  # coordinates that are decoded in one call
+        for index, (first, *_) in enumerate(self.marginals):
+            self.kinds.setdefault((first.link.name, first.is_linked), []).append(index)
+        self.fixed = [
+            (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
+        ]
+        self._score_by(study.model.likelihood)
+
+    def _score_by(self, bind: Callable[[Sequence[Encoded]], Likelihood]) -> None:
+        self.bind, self.likelihood = bind, bind([self.study.encode(person) for person in self.study.people])
+        self.thinner: dict[int, LinkedTarget] = {}
+
+    @cached_property
+    def rough(self) -> "LinkedTarget":
+        twin = copy(self)
+        twin._score_by(self.study.model.rough_likelihood)
+        return twin
+
+    def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
+        values, log_prior = self.decode(people, x)
+        return log_prior, self.likelihood(people, values, wanted & (log_prior > -np.inf))
+
+    def thinned(self, stride: int) -> "LinkedTarget":
+        """The likelihood of a scattered share of the trials, scaled up. All still move the model's state."""
+        scored = [self.study.scored(person) for person in self.study.people] if stride > 1 else []
+        stride = min(
+            stride,
+            2 ** int(min((each.sum() for each in scored), default=0) // _LEAST_THINNED).bit_length() // 2,
+        )
+        if stride <= 1:
+            return self
+        if stride not in self.thinner:
+            kept = [each & (np.random.default_rng(0).permutation(len(each)) % stride == 0) for each in scored]
+            partial = self.bind(list(map(self.study.model.encode, self.study.people, kept)))
+            self.thinner[stride] = copy(self)
+            self.thinner[stride].likelihood = lambda *arguments: stride * partial(*arguments)
+        return self.thinner[stride]
+
+    def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
+        """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
+        natural, log_prior = np.empty_like(x), np.zeros((len(x), x.shape[-1]))
+        for (name, is_linked), indices in self.kinds.items():
+            farthest = _FARTHEST if is_linked and name != "identity" else np.inf
+            link = self.marginals[indices[0]][0].link
+            natural[:, indices] = link.standard(x[:, indices].clip(-farthest, farthest))
+        natural *= self.spans[people]
+        natural += self.offsets[people]
+        for index in range(len(self.hyperpriors), self.dimensions):
+            log_prior += self.marginals[index][0].log_density_linked(x[:, index], natural[:, index])
+        return self._with_fixed(natural), log_prior
+
+    def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
+        marginals = [each[person] for each in self.marginals[len(self.hyperpriors) :]]
+        return np.reshape([each.link.linked(each.draw(rng, count)) for each in marginals], (-1, count))
+
+    def _with_fixed(self, free: Floats) -> Floats:
+        values = np.empty((len(free), len(self.study.parameters), free.shape[-1]))
+        values[:, self.places] = free
+        for place, value in self.fixed:
+            values[:, place] = value
+        return values
+
+
+class ChartedTarget(LinkedTarget):
+    """One unpooled person, in the model's chart of the natural scale."""
+
+    def __init__(self, study: Study, steps: Sequence[Step]) -> None:
+        super().__init__(study)
+        self.names = [parameter.name for parameter in self.free]
+        self.steps = [step for step in steps if step.name in self.names]
+        self.constants = {study.names[place]: np.array([value]) for place, value in self.fixed}
+        self.own = [marginals[0] for marginals in self.marginals]
+        bounds = np.array([(each.link.low, each.link.high) for each in self.own])
+        self.low, self.high = bounds.T[..., None, None]
+        self.alike: dict[Marginal, list[int]] = {}  # coordinates with the same prior are scored in one call
+        for index, marginal in enumerate(self.own):
+            self.alike.setdefault(replace(marginal, name=""), []).append(index)
+
+    def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
+        at = {**self.constants, **dict(zip(self.names, x.swapaxes(0, 1).copy(), strict=True))}
+        slope = np.ones((len(x), x.shape[-1]))
+        for step in reversed(self.steps):
+            slope *= step.back(at)
+        free, log_prior = np.array([at[name] for name in self.names]), np.log(np.abs(slope))
+        for marginal, indices in self.alike.items():
+            log_prior += marginal.log_density_natural(free[indices]).sum(axis=0)
+        inside = ((free > self.low) & (free < self.high)).all(axis=0)
+        return self._with_fixed(free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
+
+    def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
+        at = {**self.constants, **{marginal.name: marginal.draw(rng, count) for marginal in self.own}}
+        for step in self.steps:
+            step.forward(at)
+        return np.array([at[name] for name in self.names])
+
+
+def target_of(study: Study) -> LinkedTarget:
+    alone = len(study.people) == 1 and not any(parameter.pooled for parameter in study.parameters)
+    steps = study.model.chart(study.people[0]) if alone else ()
+    return ChartedTarget(study, steps) if steps else LinkedTarget(study)

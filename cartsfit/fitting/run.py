@@ -1,0 +1,149 @@
+"""One unit's run: sample, judge, and go on if the verdict asks for it."""
+
+import pickle
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cartsfit.fitting.density import target_of
+from cartsfit.fitting.study import Study
+from cartsfit.posterior.verdict import LEAST_ESS, Verdict, judge
+from cartsfit.sampler.adaptive import Adaptive
+from cartsfit.sampler.chains import Chains
+from cartsfit.sampler.classic import Classic
+from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.recording import Draw, advance
+from cartsfit.sampler.target import Integers
+from cartsfit.spec.priors import Floats
+
+_SECONDS_PER_ADVANCE = 0.25
+_FIRST_EARLY_LOOK = 96  # iterations after burn-in
+_START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
+
+
+@dataclass(frozen=True)
+class UnitResult:
+    draws: dict[str, Floats]  # [person, chain, draw]: free parameters, ratios and log_likelihood
+    group_draws: dict[str, Floats]  # [chain, draw]
+    populations: Integers
+    verdict: Verdict
+    iterations: int
+    evaluations: int
+    nan_proposals: int
+
+
+@dataclass
+class _State:
+    chains: Chains
+    next_look: int  # the iteration at which the draws are judged
+    draws: deque[Draw] = field(default_factory=deque)
+    verdict: Verdict | None = None  # of the draws as they stand
+
+
+class UnitRun:
+    """`study` holds the unit's people alone."""
+
+    def __init__(self, study: Study, checkpoint: bytes | None = None) -> None:
+        self.study, self.sampler, self.target = study, study.spec.sampler, target_of(study)
+        if checkpoint:
+            self.state: _State = pickle.loads(checkpoint)
+            return
+        labels = [(self.sampler.seed, person.participant, person.condition) for person in study.people]
+        kind = Adaptive if self.sampler.moves == "adaptive" else Classic
+        chains = kind(self.target, labels, self.sampler.chains, self.sampler.burn_in)
+        self.state = _State(chains, self.sampler.burn_in + _FIRST_EARLY_LOOK)
+
+    @property
+    def finished(self) -> bool:
+        iteration, verdict = self.state.chains.iteration, self.state.verdict
+        if verdict is None:
+            return False
+        long_enough = self._stops_early or iteration >= self.sampler.iterations
+        return (verdict.converged and long_enough) or iteration >= self.sampler.max_iterations
+
+    @property
+    def progress(self) -> float:
+        done = self.state.chains.started * _START_IN_ITERATIONS + self.state.chains.iteration
+        return 1.0 if self.finished else done / (_START_IN_ITERATIONS + self._look() + 1)
+
+    def checkpoint(self) -> bytes:
+        return pickle.dumps(self.state)
+
+    def advance(self, threads: int) -> None:
+        """Work for a moment. The draws do not depend on how the work is cut."""
+        until = time.monotonic() + _SECONDS_PER_ADVANCE
+        with Crew(threads) as crew:
+            while not self.finished and time.monotonic() < until:
+                self._step(crew)
+
+    @property
+    def _stops_early(self) -> bool:
+        """Where there are many modes, a short run would pass before it had met them."""
+        return self.sampler.stop_early and not self.state.chains.rugged
+
+    def _look(self) -> int:
+        least = 0 if self._stops_early else self.sampler.iterations
+        return min(max(self.state.next_look, least), self.sampler.max_iterations)
+
+    def _step(self, crew: Crew) -> None:
+        state, chains = self.state, self.state.chains
+        # A verdict on a run that was then made longer does not count: an unbroken run would not have seen it.
+        if state.verdict and chains.iteration >= self._look():
+            self._plan(state.verdict)
+        state.verdict = None
+        advance(state.draws, chains, self.target, self.sampler, crew)
+        if chains.sampled > 0 and chains.iteration >= self._look():
+            state.verdict = self._judge()
+
+    def _plan(self, verdict: Verdict) -> None:
+        """Sample on for as long as the shortfall suggests. If more draws would not mend it, adapt again."""
+        state, chains, sampler = self.state, self.state.chains, self.sampler
+        sampled, left = chains.sampled, sampler.max_iterations - chains.iteration
+        more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
+        usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
+        failing = not verdict.mixed or (first_try and verdict.least_ess < 0.85 * LEAST_ESS)
+        if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
+            chains.burn_in_again()
+            state.draws.clear()
+            more = sampler.burn_in + (_FIRST_EARLY_LOOK if self._stops_early else usual)
+        state.next_look = chains.iteration + max(more, 1)
+
+    def _judge(self) -> Verdict:
+        draws, group_draws = self._draws(ratios=False)
+        people, chains = self.study.people, self.state.chains
+        owners = [f" of {person.participant}" if len(people) > 1 else "" for person in people]
+        named = {
+            parameter.name + owner: own
+            for parameter in self.target.free
+            for owner, own in zip(owners, draws[parameter.name], strict=True)
+        }
+        accepted = chains.walkers.accepted[:, : chains.chains] / chains.sampled
+        moved = {person.participant: shares for person, shares in zip(people, accepted, strict=True)}
+        levels = {one.participant: own for one, own in zip(people, draws["log_likelihood"], strict=True)}
+        return judge(group_draws | named, chains.populations, moved, levels)
+
+    def _draws(self, *, ratios: bool) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        stored, target, study = self.state.draws, self.target, self.study
+        shape = target.people, self.sampler.chains, len(stored)
+        draws: dict[str, Floats] = {}
+        for index, person in enumerate(study.people):
+            x = np.stack([draw.x[index] for draw in stored], axis=-1).reshape(1, target.dimensions, -1)
+            with np.errstate(all="ignore"):
+                values = target.decode(np.array([index]), x)[0][0]
+            own = {each.name: values[study.names.index(each.name)] for each in study.free}
+            for name, column in (own | (study.ratios(person, values.T) if ratios else {})).items():
+                draws.setdefault(name, np.empty(shape))[index] = column.reshape(shape[1:])
+        draws["log_likelihood"] = np.stack([draw.log_likelihood for draw in stored], axis=-1)
+        group_draws = {
+            f"{parameter.name}_{part}": np.stack([getattr(draw, part)[index] for draw in stored], axis=-1)
+            for index, parameter in enumerate(target.free[: len(target.hyperpriors)])
+            for part in ("mu", "sigma")
+        }
+        return draws, group_draws
+
+    def result(self) -> UnitResult:
+        chains, verdict = self.state.chains, self.state.verdict or self._judge()
+        counts = int(chains.walkers.evaluations.sum()), int(chains.walkers.nan_proposals.sum())
+        return UnitResult(*self._draws(ratios=True), chains.populations, verdict, chains.iteration, *counts)

@@ -1,0 +1,1 @@
+"""Decision rules: what a trial's latent values mean for its outcome."""

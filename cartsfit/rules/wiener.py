@@ -1,0 +1,149 @@
+"""First passage of a Wiener process with unit noise between 0 and `a`, started at `w * a`."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cartsfit.lanes import (
+    Lanes,
+    any_lane,
+    by_precision,
+    clip,
+    exp,
+    inline,
+    log,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    where,
+)
+from cartsfit.lanes.compiling import borrowing, subroutine
+from cartsfit.lanes.maths import exp_in_range, mills, sin_pi
+from cartsfit.lanes.memory import align_stack
+from cartsfit.rules.tally import (
+    EARLIEST,
+    GUESS_WINDOW,
+    RESPONDED,
+    TIMED_OUT,
+    UNSCORED,
+    Out,
+    begin_trial,
+    score_log,
+    score_mixed,
+    tracing,
+)
+
+INPUTS = 4  # drift, a, w, t0
+OBSERVED = np.dtype([("rt", "f8"), ("guess", "f8"), ("status", "u1"), ("upper", "?")], align=True)
+
+_LATE = 0.4  # in units of a^2: from here on the sine series converges faster than the images
+_LATE_SURVIVAL = 0.15  # earlier, because its images cost far more than further sines
+
+
+def observe(
+    response: NDArray[np.integer], rt: NDArray[np.float64], scored: NDArray[np.bool_], deadline: float | None
+) -> NDArray[np.void]:
+    """The rule's records. `response` is 0 for the lower bound, 1 for the upper and -1 for none."""
+    observed = np.zeros(len(rt), OBSERVED)
+    observed["status"] = np.where(scored, np.where(response < 0, TIMED_OUT, RESPONDED), UNSCORED)
+    observed["upper"] = response == 1
+    window = deadline or GUESS_WINDOW
+    observed["rt"] = np.where(response < 0, window, rt)
+    # A response logged a frame after the deadline was still made inside it.
+    observed["guess"] = ((observed["rt"] <= window) | (deadline is not None)) / (2 * window)
+    return observed
+
+
+@borrowing
+def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) -> None:
+    """Decide a trial by diffusion. A positive drift, or w over 0.5, favours the upper bound."""
+    begin_trial(out, trial)
+    if tracing(out):
+        for slot, value in enumerate((splat(drift), splat(a), splat(w), splat(t0))):
+            out.trace[trial, 1 + slot] = value
+    observed = out.observed[trial]
+    time = splat(observed.rt) - t0
+    if observed.status == RESPONDED:
+        side = -1.0 if observed.upper else 1.0  # the upper bound is the lower bound of the mirror image
+        factor, exponent = _lower_density(
+            time, splat(drift) * side, splat(a), splat(w) * side + observed.upper
+        )
+        if out.contaminant * observed.guess > 0:
+            density = factor * exp_in_range(maximum(exponent, by_precision(-600.0, -60.0)))
+            score_mixed(out, trial, where(time <= 0, 0.0, density))
+        else:
+            score_log(out, trial, where(time <= 0, -math.inf, log(factor) + exponent))
+    elif observed.status == TIMED_OUT:
+        score_log(out, trial, where(time <= 0, 0.0, _log_survival(time, splat(drift), splat(a), splat(w))))
+
+
+@inline
+def _lower_density(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes, Lanes]:
+    """The density of passage at 0, as factor * exp(exponent). The two series are Feller's (1968)."""
+    time = maximum(time, EARLIEST)
+    per_time = 1.0 / time
+    per_u = a * a * per_time
+    least = by_precision(-60.0, -20.0)  # lower terms add nothing, and their powers would be slow denormals
+    below = exp_in_range(maximum(-2.0 * (1.0 + w) * per_u, least))
+    above = exp_in_range(clip(-2.0 * (1.0 - w) * per_u, least, 0.0))
+    far_images = below * above * ((w + 4.0) * below * below + (w - 4.0) * above * above)
+    images = w + (w + 2.0) * below + (w - 2.0) * above + far_images
+    factor = images * a * per_time * sqrt(per_time * (0.5 / math.pi))
+    gap = a * w + drift * time
+    exponent = -0.5 * gap * gap * per_time
+    late = per_u < 1 / _LATE
+    if any_lane(late):
+        decay = -0.5 * math.pi**2 / per_u
+        sine, cosine = _sine_and_cosine(w)
+        q = exp_in_range(maximum(decay, by_precision(-60.0, -10.0)))
+        cube = q * q * q
+        harmonics = 1.0 + cube * (4.0 * cosine + (12.0 * cosine * cosine - 3.0) * cube * q * q)
+        factor = where(late, math.pi * sine * harmonics / (a * a), factor)
+        exponent = where(late, decay - drift * (a * w + 0.5 * drift * time), exponent)
+    return factor, exponent
+
+
+@inline
+def _sine_and_cosine(w: Lanes) -> tuple[Lanes, Lanes]:
+    return sin_pi(minimum(w, 1.0 - w)), sin_pi(0.5 - w)
+
+
+@subroutine
+def _log_survival(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> Lanes:
+    """log P(no passage yet), on a unit interval with the drift mirrored to point down."""
+    align_stack()
+    u, pull, w = maximum(time, EARLIEST) / (a * a), -abs(drift) * a, where(drift > 0, 1.0 - w, w)
+
+    sine, cosine = _sine_and_cosine(w)
+    previous, harmonics = splat(0.0), splat(0.0)
+    for k in range(1, 7):
+        wave = (k * math.pi) ** 2
+        ends = 1.0 + (1.0 if k % 2 else -1.0) * exp(pull)
+        harmonics += k * sine * ends * exp(-0.5 * (wave - math.pi**2) * u) / (pull * pull + wave)
+        previous, sine = sine, 2.0 * cosine * sine - previous
+    late = log(2 * math.pi * harmonics) - pull * w - 0.5 * (pull * pull + math.pi**2) * u
+    if not any_lane(u < _LATE_SURVIVAL):
+        return minimum(late, 0.0)
+
+    overshoot = minimum(w + pull * u, 0.0)
+    scale = -0.5 * overshoot * overshoot / u
+    images = splat(0.0)
+    for index in range(10):
+        sign = 1.0 if index % 2 else -1.0
+        images += sign * _image_mass(sign * w + 2.0 * (index // 2 - 2), u, pull, w, scale)
+    return minimum(where(u < _LATE_SURVIVAL, log(images) + scale, late), 0.0)
+
+
+@inline
+def _image_mass(centre: Lanes, u: Lanes, pull: Lanes, w: Lanes, scale: Lanes) -> Any:
+    """The part of one Gaussian image that lies between the bounds, over exp(scale)."""
+    mean, weight = centre + pull * u, pull * (centre - w) - scale
+    mass = where((mean > 0) & (mean <= 1), exp(weight), 0.0)
+    for bound in range(2):
+        z = (bound - mean) / sqrt(u)
+        tail = exp(weight - 0.5 * z * z) * mills(minimum(abs(z), 1e40))
+        mass += (1 - 2 * bound) * where(z < 0, -tail, tail)
+    return mass

@@ -1,0 +1,43 @@
+"""Draws as Parquet: one row per chain and draw, one column per parameter."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from cartsfit.files import atomic
+from cartsfit.store.frames import frame
+
+Draws = dict[str, NDArray[np.float64]]  # each of shape (chains, draws)
+
+OTHER_COLUMNS = ("group", "participant", "condition", "chain", "draw", "converged")
+
+
+def write_draws(path: Path, labels: Mapping[str, str | None], draws: Draws, converged: bool) -> None:
+    chains, length = next(iter(draws.values())).shape
+    chain, draw = np.indices((chains, length), np.int32).reshape(2, -1)
+    present = {name: label for name, label in labels.items() if label is not None}
+    values = {name: each.ravel() for name, each in draws.items()}
+    table = frame({**present, "chain": chain, "draw": draw, **values, "converged": converged})
+    # Looking for repeats among draws takes most of the time and saves nothing.
+    repetitive = [name for name in table.column_names if name in OTHER_COLUMNS]
+    with atomic(path) as temporary:
+        pq.write_table(table, temporary, use_dictionary=repetitive)
+
+
+def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
+    with pq.ParquetFile(path) as file:
+        if names is None:
+            names = [name for name in file.schema_arrow.names if name not in OTHER_COLUMNS]
+        table = file.read(["chain", *names], use_threads=False)
+    chains = table["chain"][-1].as_py() + 1
+    return {name: _floats(table[name].combine_chunks()).reshape(chains, -1) for name in names}
+
+
+def _floats(column: pa.Array) -> NDArray[Any]:
+    # Only the general conversion takes nulls, but it imports pandas.
+    return column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)
