@@ -25,6 +25,7 @@ class Parameter:
     prior: Prior | None = None  # of a person's value when it is not pooled; default normal(mu's mean, 2)
     natural_normal: bool = False  # a normal `prior` is on the natural scale, as every other family is
     pooled: bool = True
+    by_trial: bool = False  # the recursion reads it afresh on each trial, so it may change inside a block
     fixed: float | None = None
     closed: bool = False  # the range's bounds are valid values too
     typical: float | None = None  # the median that `simulate` starts from; default mu's mean

@@ -30,6 +30,7 @@ class LinkedTarget:
         self.hyperpriors: Sequence[Hyperprior] = [
             Hyperprior(each.mu, each.sigma, each.on_variance) for each in self.free if each.pooled
         ]
+        self.population_prior = study.population_prior()
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]

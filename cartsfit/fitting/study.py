@@ -16,6 +16,7 @@ from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.sources import explaining_mistakes
 from cartsfit.spec.links import Link
+from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
@@ -105,6 +106,23 @@ class Study:
                 values[..., index] = [self.marginal(person, name).draw(rng, draws) for person in people]
         return values, group
 
+    def population_prior(self) -> PopulationPrior:
+        """Of a study that holds one unit's people."""
+        pooled = [parameter for parameter in self.free if parameter.pooled]
+        mean, sd = np.reshape([parameter.mu.arguments for parameter in pooled], (-1, 2)).T
+        effects = np.column_stack([np.arange(len(pooled)), np.zeros(len(pooled), np.int64)])
+        spreads = [Spread(parameter.sigma, parameter.on_variance) for parameter in pooled]
+        return PopulationPrior(np.ones((len(self.people), 1)), effects, mean, np.diag(sd**-2.0), spreads)
+
+    def name_population(self, draws: PopulationDraws) -> dict[str, Floats]:
+        """The columns of the group's draws."""
+        pooled = [parameter for parameter in self.free if parameter.pooled]
+        return {
+            f"{parameter.name}_{part}": values[index]
+            for index, parameter in enumerate(pooled)
+            for part, values in (("mu", draws.effects), ("sigma", draws.sds))
+        }
+
     def cost(self, person: Person) -> float:
         """Rough seconds for one evaluation of one chain, the same on every machine."""
         return 1e-9 * self.model.nanoseconds * len(person.wanted)
@@ -147,12 +165,12 @@ def load_study(spec: Spec, *, table: pa.Table | None = None, extra: Sequence[Col
         model = kind(spec.model, options)
         own = model.read_columns(source)
         columns = {column.name: column for column in [*extra, *own]}
-        trials = read_trials(source, list(columns.values()), model.segment)
+        trials = read_trials(source, list(columns.values()), model.segment, model.outcomes)
         model.settle(trials)
         alone = len({person.participant for person in trials.people}) == 1
         pooling = spec.pooling or ("none" if alone else model.pooling)
         parameters = apply_spec(model.active_parameters(), spec.parameters, pooling)
-    rt_min = model.rt_min if spec.data.rt_min is None else spec.data.rt_min
+    rt_min = max(model.rt_min if spec.data.rt_min is None else spec.data.rt_min, trials.rt_above)
     study = Study(spec, model, trials, parameters, pooling, rt_min, tuple(own))
     if not any(study.scored(person).any() for person in study.people):
         raise InputError(

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.design.parameters import Parameter
+from cartsfit.design.slopes import NoSlopes, Slopes
 from cartsfit.errors import InputError
 from cartsfit.models.chart import Step
+from cartsfit.models.presentation import Presentation
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Section
@@ -22,12 +24,14 @@ Encoded = tuple[NDArray[Any], ...]  # everything that the likelihood sees of one
 Likelihood = Callable[[NDArray[np.int64], Floats, Flags], Floats]
 
 
-class Model(ABC):
+class Model(Presentation, ABC):
     parameters: Sequence[Parameter]
     Options: ClassVar[type[Section]] = Section
     segment: str | None = None  # the column at whose every change the model's state starts afresh
     latent: tuple[str, ...] = ()  # the states that `evaluate` writes
     cells: tuple[tuple[str, ...], ...] = ((),)  # the breakdowns that `predict` makes by default
+    outcomes: tuple[str, ...] = ()  # columns whose values a filter may not select on
+    slopes: Slopes = NoSlopes()  # set by the study, from the spec's formulas
     version = 1  # raise it when the likelihood changes, so that stored draws are not added to
     pooling = "group"
     rt_min = 0.0
@@ -41,7 +45,7 @@ class Model(ABC):
     def read_columns(self, source: Source) -> Sequence[Column]:
         """The columns to read."""
 
-    def settle(self, trials: Trials) -> None:  # noqa: B027
+    def settle(self, trials: Trials) -> None:
         """Check the data as a whole, and fill in the options whose defaults depend on them."""
 
     def active_parameters(self) -> Sequence[Parameter]:

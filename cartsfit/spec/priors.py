@@ -36,6 +36,12 @@ FAMILIES = {
         lambda x, sd: np.square(x) * (-0.5 / sd**2),
         lambda rng, size, sd: np.abs(rng.normal(0, sd, size)),
     ),
+    "half_t": Family(
+        ("df", "scale"),
+        _positive,
+        lambda x, df, scale: -0.5 * (df + 1) * np.log1p(np.square(x / scale) / df),
+        lambda rng, size, df, scale: scale * np.abs(rng.standard_t(df, size)),
+    ),
     "log_normal": Family(
         ("mean", "sd"),
         _positive,

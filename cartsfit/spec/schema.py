@@ -107,6 +107,12 @@ class DataSpec(Section):
     rt_min: float | None = Field(
         default=None, ge=0, description="Seconds. An RT at or under it is not scored."
     )
+    encoding: str = Field(default="utf-8", description="Of text files, as Python names it.")
+    keep_rows: str | None = Field(default=None, description="A condition. Other rows are not trials.")
+    include: dict[str, Texts] = Field(
+        default={}, description="The only people, groups, blocks or games to fit."
+    )
+    accept: Texts = Field(default=(), description="People to fit although they fail the screening.")
     exclude: dict[str, Texts] = Field(
         default={}, description="Whole people, groups, blocks or games to leave out."
     )

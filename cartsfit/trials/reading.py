@@ -23,7 +23,9 @@ Arrays = dict[str, NDArray[Any]]
 Levels = dict[str, tuple[str, ...]]
 
 
-def read_trials(source: Source, columns: Sequence[Column], segment: str | None) -> Trials:
+def read_trials(
+    source: Source, columns: Sequence[Column], segment: str | None, outcomes: Sequence[str] = ()
+) -> Trials:
     """`segment` is the column at whose changes a model's history starts afresh; None: it has no history."""
     asked: dict[str, Column] = {}
     for column in columns:

@@ -1,6 +1,7 @@
 """What a model asks of a table, and what it gets."""
 
 import hashlib
+import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -87,6 +88,9 @@ class Trials:
     excluded: Mapping[str, int]  # how many "participants" and "trials" data.exclude removed
     excluded_rows: Rows  # their positions in the input
     files: tuple[Path, ...]
+    # The bounds on rt in data.score_where, in seconds, where rt is an outcome. `Person.wanted` ignores them.
+    rt_above: float = 0.0  # a trial is scored if its RT is over this
+    rt_up_to: float = math.inf  # a trial is censored if its RT is over this
 
     @cached_property
     def hashes(self) -> Mapping[str, str]:

@@ -13,6 +13,7 @@ from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
 from cartsfit.models.regression import kernel
 from cartsfit.models.regression.parameters import RESIDUAL_SD, parameters_of
+from cartsfit.models.regression.presentation import RegressionPresentation
 from cartsfit.models.regression.table import build_matrix
 from cartsfit.models.tcm import design as car
 from cartsfit.models.tcm.model import TemporalContext
@@ -37,7 +38,7 @@ class RegressionOptions(Section):
     where: str | None = Field(None, description="The trials to fit. It may name derived columns.")
 
 
-class Regression(Model):
+class Regression(RegressionPresentation, Model):
     Options = RegressionOptions
     latent = ("linear_predictor",)
     nanoseconds = 1.0

@@ -17,6 +17,7 @@ from cartsfit.models.race_model import RaceModel, RaceOptions
 from cartsfit.models.sequential import RT
 from cartsfit.models.task_switching import chart, design, kernel
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
+from cartsfit.models.task_switching.presentation import SwitchingPresentation
 from cartsfit.spec.links import IDENTITY, LOG
 from cartsfit.spec.priors import Floats, Prior, parse_prior
 from cartsfit.spec.schema import AnyCase
@@ -47,7 +48,7 @@ def _real(name: str, typical: float, spread: float) -> Parameter:
     return Parameter(name, IDENTITY, mu=prior, prior=prior, typical=typical, spread=spread)
 
 
-class TaskSwitching(RaceModel):
+class TaskSwitching(SwitchingPresentation, RaceModel):
     Options = SwitchingOptions
     parameters = (
         _positive("theta_c", "half_normal(5)", 4.6, 0.15),

@@ -10,6 +10,7 @@ from cartsfit.design.parameters import Parameter
 from cartsfit.models.base import Columns
 from cartsfit.models.tcm import design
 from cartsfit.models.tcm.kernel import prediction_error, recursion_with
+from cartsfit.models.tcm.presentation import TcmPresentation
 from cartsfit.models.wiener_model import WienerModel
 from cartsfit.spec.links import LOG, LOGIT
 from cartsfit.spec.priors import Floats, parse_prior
@@ -19,7 +20,7 @@ MAX_ITEMS = 1500  # in a block; its memory can take 128 bytes x items^2
 _POSITIVE = parse_prior("normal(1, 1)")
 
 
-class TemporalContext(WienerModel):
+class TemporalContext(TcmPresentation, WienerModel):
     parameters: tuple[Parameter, ...] = (
         Parameter("rho", LOGIT, typical=0.27, spread=0.4, closed=True),
         Parameter("lambda", LOG, mu=_POSITIVE, typical=3.4, spread=0.25, closed=True),

@@ -1,0 +1,5 @@
+"""What a model adds to the results and the report."""
+
+
+class Presentation:
+    pass
