@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import functools
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 if TYPE_CHECKING:
-    from cartsfit.spec.schema import Spec
+    pass
 
 set_option = click.option(
     "--set",
@@ -40,29 +38,9 @@ def spec_command(function: Callable[..., None]) -> Callable[..., None]:
     def with_spec(config: Path, overrides: tuple[str, ...], **options: Any) -> None:
         from cartsfit.spec.loading import load_spec
 
-        spec = load_spec(config, overrides)
-        with without_pandas(spec):
-            function(spec, **options)
+        function(load_spec(config, overrides), **options)
 
     return with_spec
-
-
-@contextmanager
-def without_pandas(*specs: Spec) -> Iterator[None]:
-    """Arrow imports pandas wherever it can, for a quarter of a second. These models never need it."""
-    hiders = [_PandasHider()] if all(spec.model in ("tcm", "task_switching") for spec in specs) else []
-    sys.meta_path[:0] = hiders
-    try:
-        yield
-    finally:
-        for hider in hiders:
-            sys.meta_path.remove(hider)
-
-
-class _PandasHider:
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name)
 
 
 def say(text: str) -> None:

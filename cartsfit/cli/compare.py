@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from cartsfit.cli.analyses import draws_option, table_option, warn_if_unconverged
-from cartsfit.cli.common import say, set_option, show_table, without_pandas
+from cartsfit.cli.common import say, set_option, show_table
 from cartsfit.cli.results import jobs_option
 
 _SHOWN = ("model", "elpd_loo", "elpd_diff", "se_diff", "p_loo", "waic", "dic", "bpic")
@@ -31,8 +31,7 @@ def command(
     from cartsfit.trials.exporting import check_destination
 
     specs = {spec.path: spec for spec in (load_spec(config, overrides) for config in configs)}
-    with without_pandas(*specs.values()):
-        fits = [open_results(study) for study in load_studies(specs.values())]
+    fits = [open_results(study) for study in load_studies(specs.values())]
     path = output or fits[0].folder / "comparison.parquet"
     check_destination(path, [file for fit in fits for file in fit.study.trials.files])
     table = compare(dict(zip(_names(list(specs)), fits, strict=True)), path.parent, draws, jobs)

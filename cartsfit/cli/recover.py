@@ -50,7 +50,9 @@ def command(spec: Spec, replicates: int | None, truth: str, jobs: int | None) ->
     write_table(spec.output / "recovery_cases.parquet", cases, stamp)
     write_table(spec.output / "recovery.parquet", summary, stamp)
 
-    shown = ["parameter", "cases", "bias", "rmse", "correlation", "coverage", *["calibrated"] * from_prior]
+    shown = ["parameter", "cases", "bias", "rmse", "correlation", "coverage"]
+    if from_prior:
+        shown.append("calibrated")
     show_table(shown, [[row[name] for name in shown] for row in summary.to_pylist()])
     converged = cases["converged"].to_pylist()
     if not all(converged):

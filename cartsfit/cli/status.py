@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say, show_table, spec_command, without_pandas
+from cartsfit.cli.common import say, show_table, spec_command
 
 if TYPE_CHECKING:
     from cartsfit.spec.schema import Spec
@@ -26,8 +26,7 @@ def command(spec: Spec, list_all: bool) -> None:
     from cartsfit.store.results import Store
     from cartsfit.store.status import STATES, states_of
 
-    with without_pandas(spec):
-        store = Store(load_study(spec))
+    store = Store(load_study(spec))
     rows = [(unit.label, state, detail) for unit, (state, detail) in states_of(store).items()]
     counts = Counter(state for _, state, _ in rows)
     rows.sort(key=lambda row: STATES.index(row[1]))

@@ -22,12 +22,6 @@ def test_help_lists_the_commands_without_heavy_imports():
     assert not modules & {"numpy", "pydantic", "pyarrow", "numba"}
 
 
-def test_check_runs_without_pandas():
-    output, modules = modules_after("check", CAR)
-    assert "1,920" in output
-    assert "pandas" not in modules
-
-
 def test_a_mistyped_command():
     assert "did you mean 'summarize'" in run("summarise", status=2).stderr
 
