@@ -33,7 +33,13 @@ class Model(Presentation, ABC):
     outcomes: tuple[str, ...] = ()  # columns whose values a filter may not select on
     slopes: Slopes = NoSlopes()  # set by the study, from the spec's formulas
     version = 1  # raise it when the likelihood changes, so that stored draws are not added to
-    pooling = "group"
+    published = False  # the spec asks for the papers' priors
+    pooling = "group"  # the default; the study then sets what it chose
+    least_pooled = 2  # by default groups are pooled if each has so many people
+    chance: float | None = None  # the accuracy of guessing
+    deadline: float | None = None  # seconds
+    censored_at: float | None = None  # seconds: the deadline, or an earlier bound in data.score_where
+    source_digest = ""  # of a user's model: changes with its file, and with what that imports
     rt_min = 0.0
     nanoseconds = 10.0  # roughly, for one trial of one chain
 

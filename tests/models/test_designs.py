@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cartsfit.models.task_switching import design as switching
-from cartsfit.models.tcm import design as car
+from cartsfit.models.tasks import car, switching
 
 
 def describe_pairs(pairs, starts=None):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from cartsfit.errors import InputError
-from cartsfit.models.tcm import design
+from cartsfit.models.tasks import car as design
 from tests.models.irregular import study_of
 
 

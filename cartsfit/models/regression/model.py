@@ -15,7 +15,7 @@ from cartsfit.models.regression import kernel
 from cartsfit.models.regression.parameters import RESIDUAL_SD, parameters_of
 from cartsfit.models.regression.presentation import RegressionPresentation
 from cartsfit.models.regression.table import build_matrix
-from cartsfit.models.tcm import design as car
+from cartsfit.models.tasks import car
 from cartsfit.models.tcm.model import TemporalContext
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section

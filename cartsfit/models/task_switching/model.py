@@ -15,9 +15,10 @@ from cartsfit.models.base import Columns, Flags
 from cartsfit.models.chart import Step
 from cartsfit.models.race_model import RaceModel, RaceOptions
 from cartsfit.models.sequential import RT
-from cartsfit.models.task_switching import chart, design, kernel
+from cartsfit.models.task_switching import chart, kernel
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
 from cartsfit.models.task_switching.presentation import SwitchingPresentation
+from cartsfit.models.tasks import switching
 from cartsfit.spec.links import IDENTITY, LOG
 from cartsfit.spec.priors import Floats, Prior, parse_prior
 from cartsfit.spec.schema import AnyCase
@@ -192,7 +193,7 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         return np.where(silent, np.nan, correct)
 
     def describe(self, person: Person) -> Columns:
-        return design.describe(person, np.equal(*self._called(person)))
+        return switching.describe(person, np.equal(*self._called(person)))
 
     def chart(self, person: Person) -> Sequence[Step]:
         return chart.steps(self.games(person), len(person.wanted), self.options.practice != "none")
@@ -210,4 +211,4 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:
         games = range(options.first_game, options.first_game + (segments or 60))
-        return design.draw_design(rng, games, options.responses or 4)
+        return switching.draw_design(rng, games, options.responses or 4)

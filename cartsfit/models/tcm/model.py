@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from cartsfit.design.parameters import Parameter
 from cartsfit.models.base import Columns
-from cartsfit.models.tcm import design
+from cartsfit.models.tasks import car
 from cartsfit.models.tcm.kernel import prediction_error, recursion_with
 from cartsfit.models.tcm.presentation import TcmPresentation
 from cartsfit.models.wiener_model import WienerModel
 from cartsfit.spec.links import LOG, LOGIT
 from cartsfit.spec.priors import Floats, parse_prior
-from cartsfit.trials import Column, Person, Trials
+from cartsfit.trials import Person, Trials
 
 MAX_ITEMS = 1500  # in a block; its memory can take 128 bytes x items^2
 _POSITIVE = parse_prior("normal(1, 1)")
@@ -33,12 +33,12 @@ class TemporalContext(TcmPresentation, WienerModel):
         Parameter("w", LOGIT, typical=0.53, spread=0.2),
         Parameter("t0", LOG, prior=parse_prior("normal(0, 1.4)"), pooled=False, typical=0.54, closed=True),
     )
-    columns = (Column("item_a", pool="item"), Column("item_b", pool="item"))
-    responses = ("new", "old")
+    columns = car.ITEMS
+    responses = car.RESPONSES
     segment = "block"
     latent = ("drift", "familiarity", "match", "mismatch")
     cells = (("strength", "pair_type"),)
-    rt_min = 0.35
+    rt_min = car.RT_MIN
     nanoseconds = 13.0
     recursion = staticmethod(recursion_with(prediction_error))
 
@@ -73,11 +73,11 @@ class TemporalContext(TcmPresentation, WienerModel):
         }
 
     def describe(self, person: Person) -> Columns:
-        return design.describe(person)
+        return car.describe(person)
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
-        return design.accuracy(person, outcomes["response"])
+        return car.accuracy(person, outcomes["response"])
 
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:
-        return design.draw_design(rng, segments or 4)
+        return car.draw_design(rng, segments or 4)

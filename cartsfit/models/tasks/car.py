@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cartsfit.trials import Person
+from cartsfit.trials import Column, Person
 
+ITEMS = (Column("item_a", pool="item"), Column("item_b", pool="item"))
+RESPONSES = ("new", "old")
+RT_MIN = 0.35  # seconds; the lab's own, for every model of these trials
 STRENGTHS = ("weak", "medium", "strong")
 PAIRS_PER_STRENGTH = 4
 SHOWINGS = 4
