@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import output_option, say, say_notes, spec_command
+from cartsfit.cli.common import output_option, say, spec_command
 
 if TYPE_CHECKING:
     from cartsfit.spec.schema import Spec
@@ -23,23 +23,8 @@ if TYPE_CHECKING:
 @output_option
 def command(spec: Spec, params: Path | None, output: Path) -> None:
     """Write each trial's log likelihood and latent states."""
-    from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
-    from cartsfit.analyses.given import GivenValues
-    from cartsfit.fitting.study import load_study
-    from cartsfit.store.results import open_results
-    from cartsfit.trials.exporting import check_destination, export_table
+    from cartsfit.api.analyses import write_evaluation
 
-    study = load_study(spec)
-    check_destination(output, [*study.trials.files, *([params] if params else [])])
-    say_notes(study.trials.notes)
-    if params:
-        values = GivenValues(params).values(study, say)
-    else:
-        store = open_results(study)
-        if unconverged := sum(not store.converged(person) for person in study.people):
-            say_notes([f"The medians of {unconverged:,} of the people come from fits that did not converge."])
-        values = posterior_medians(store)
-    table = evaluate_trials(study, values)
-    export_table(table, output)
+    table = write_evaluation(spec, params, output, say)
     scored = table["log_likelihood"].drop_null().to_numpy()
     say(f"Wrote {output}: {len(table):,} trials, {len(scored):,} scored, log likelihood {scored.sum():,.4f}")

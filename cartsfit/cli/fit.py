@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say, say_notes, spec_command
+from cartsfit.cli.common import say, spec_command
 from cartsfit.cli.results import force_option, jobs_option, show_summary, show_verdicts, unconverged_option
 
 if TYPE_CHECKING:
@@ -39,14 +39,10 @@ def _parse_shard(context: click.Context, option: click.Parameter, text: str | No
 @unconverged_option
 def command(spec: Spec, jobs: int | None, shard: Shard | None, force: bool, allow_unconverged: bool) -> None:
     """Fit what is not fitted yet, then summarise."""
-    from cartsfit.analyses.outputs import SUMMARIES
-    from cartsfit.analyses.overview import notes_on
-    from cartsfit.execution.runner import fit_study
+    from cartsfit.api.fitting import fit_here
     from cartsfit.fitting.study import load_study
 
-    study = load_study(spec)
-    say_notes(notes_on(study))
-    store = fit_study(study, SUMMARIES, jobs, shard, force, say)
+    store = fit_here(load_study(spec), jobs, shard, force, say)
     if shard is None:
         show_summary(store)
     show_verdicts(store, store.units if shard is None else shard.select(store.units), allow_unconverged)

@@ -31,20 +31,10 @@ if TYPE_CHECKING:
 @jobs_option
 def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jobs: int | None) -> None:
     """Posterior predictive summaries beside the observed ones."""
-    from cartsfit.analyses.prediction import predict
-    from cartsfit.fitting.study import load_study
-    from cartsfit.store.results import open_results
-    from cartsfit.trials import Column
-    from cartsfit.trials.exporting import check_destination
-    from cartsfit.trials.source import IDENTIFIERS
+    from cartsfit.api.analyses import write_predictions
 
-    asked = list(dict.fromkeys(name.strip() for names in by for name in names.split(",") if name.strip()))
-    names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
-    store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
-    suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
-    path = output or store.folder / f"predictions{suffix}.parquet"
-    check_destination(path, store.study.trials.files)
-    _show(predict(store, path, [tuple(names)] if asked else store.study.model.cells, draws, jobs))
+    store, path, groups = write_predictions(spec, by, draws, output, jobs)
+    _show(groups)
     warn_if_unconverged(store)
     say(f"Predictions are in {path}")
 

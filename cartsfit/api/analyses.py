@@ -1,0 +1,76 @@
+"""What is made of a finished fit, and where it is written."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from cartsfit.analyses.comparison import compare
+from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
+from cartsfit.analyses.given import GivenValues
+from cartsfit.analyses.prediction import predict
+from cartsfit.fitting.study import load_study
+from cartsfit.spec.schema import Spec
+from cartsfit.store.frames import write_table
+from cartsfit.store.results import Store, open_results
+from cartsfit.trials import Column
+from cartsfit.trials.exporting import check_destination, export_table
+from cartsfit.trials.source import IDENTIFIERS
+
+
+def write_predictions(
+    spec: Spec, by: Sequence[str], draws: int, output: Path | None, jobs: int | None
+) -> tuple[Store, Path, pa.Table]:
+    """The fit, the file, and the groups' rows of it. Each of `by` may name several columns, with commas."""
+    asked = list(dict.fromkeys(name.strip() for names in by for name in names.split(",") if name.strip()))
+    names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
+    store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
+    suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
+    path = output or store.folder / f"predictions{suffix}.parquet"
+    check_destination(path, store.study.trials.files)
+    breakdowns = [tuple(names)] if asked else store.study.model.cells
+    return store, path, predict(store, path, breakdowns, draws, jobs)
+
+
+def short_names(paths: Sequence[Path]) -> list[str]:
+    """The files' stems or, where those repeat, as much of the paths as tells them apart."""
+    if len({path.stem for path in paths}) == len(paths):
+        return [path.stem for path in paths]
+    return [str(path.relative_to(os.path.commonpath(paths))) for path in paths]
+
+
+def write_comparison(
+    stores: Mapping[str, Store], draws: int, output: Path | None, jobs: int | None, say: Callable[[str], None]
+) -> tuple[Path, pa.Table]:
+    first = next(iter(stores.values()))
+    path = output or first.folder / "comparison.parquet"
+    check_destination(path, [file for store in stores.values() for file in store.study.trials.files])
+    table = compare(stores, path.parent, draws, jobs)
+    write_table(path, table, first.digest)
+    for row in table.slice(0, len(stores)).to_pylist():
+        if row["pareto_k_high"]:
+            say(
+                f"{row['model']}: Pareto k is too high on {row['pareto_k_high']:,} of {row['trials']:,}"
+                " trials, whose part of elpd_loo is unreliable"
+            )
+    return path, table
+
+
+def write_evaluation(spec: Spec, params: Path | None, output: Path, say: Callable[[str], None]) -> pa.Table:
+    """Each trial's log likelihood and latent states, at the given values or else the posterior medians."""
+    study = load_study(spec)
+    check_destination(output, [*study.trials.files, *([params] if params else [])])
+    for note in study.trials.notes:
+        say(f"Note: {note}")
+    if params:
+        values = GivenValues(params).values(study, say)
+    else:
+        store = open_results(study)
+        if unconverged := sum(not store.converged(person) for person in study.people):
+            say(f"Note: The medians of {unconverged:,} of the people come from fits that did not converge.")
+        values = posterior_medians(store)
+    table = evaluate_trials(study, values)
+    export_table(table, output)
+    return table
