@@ -79,7 +79,7 @@ class Cells:
     def texts(self) -> list[str | None]:
         return self.values.to_pylist()
 
-    def at(self, rows: Rows) -> "Cells":
+    def at(self, rows: Rows | Mask) -> "Cells":
         return Cells(self.values, self.index[rows])
 
     def used(self) -> Mask:

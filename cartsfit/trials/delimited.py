@@ -2,6 +2,7 @@
 
 import csv
 import io
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -57,6 +58,12 @@ class DelimitedFile:
         rows = table.num_rows + len(self.skipped)
         refuse_open_quote(self.path, self._layout.separator, self._layout.lines_before_data, rows)
         return table
+
+    def empty_lines(self) -> list[int]:
+        """The positions, among the rows read, of lines that lack even separators."""
+        with io.TextIOWrapper(pa.input_stream(self.path), "utf-8", errors="replace") as text:
+            rows = csv.reader(islice(text, self.first_row - 1, None), delimiter=self._layout.separator)
+            return [n - bisect(self.skipped, n + self.first_row) for n, row in enumerate(rows) if not row]
 
     def _parse(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
         types = dict.fromkeys(positions, _TEXT)

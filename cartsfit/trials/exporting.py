@@ -17,10 +17,9 @@ from cartsfit.files import atomic
 from cartsfit.trials.finding import PARQUET_SUFFIXES
 from cartsfit.trials.labels import read_labels
 from cartsfit.trials.numbers import parse_numbers
-from cartsfit.trials.records import Person, Rows
+from cartsfit.trials.records import COUNTERS, Person, Rows
 from cartsfit.trials.source import IDENTIFIERS, Source
 
-COUNTERS = ("block", "game", "trial")
 _LAST = {"response": 1, "correct": 1, "rt": 2}
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 

@@ -68,7 +68,7 @@ class _Truth:
 
 def names_in(expression: str) -> tuple[str, ...]:
     """The columns that an expression names."""
-    return _parse(expression)[1]
+    return parse(expression)[1]
 
 
 def where(person: Person, expression: str) -> Mask:
@@ -79,9 +79,14 @@ def where(person: Person, expression: str) -> Mask:
 
 
 def evaluate(
-    expression: str, columns: Mapping[str, Any], levels: Mapping[str, tuple[str, ...]], size: int
+    expression: str,
+    columns: Mapping[str, Any],
+    levels: Mapping[str, tuple[str, ...]],
+    size: int,
+    part: ast.expr | None = None,
 ) -> Mask:
-    tree, names = _parse(expression)
+    """Which rows pass the expression, or a `part` of its tree."""
+    tree, names = parse(expression)
     values: list[Any] = []
     for name in names:
         if name not in columns:
@@ -95,9 +100,33 @@ def evaluate(
     try:
         _refuse_milliseconds(tree, names)
         with np.errstate(all="ignore"):
-            return np.broadcast_to(_truth(_value(tree, values)).true, size).copy()
+            return np.broadcast_to(_truth(_value(part or tree, values)).true, size).copy()
     except (InputError, RecursionError, OverflowError) as error:
         raise InputError(f"in {expression!r}, {error}") from None
+
+
+def conjuncts(tree: ast.expr) -> list[ast.expr]:
+    """The simplest conditions that all hold just where the tree does."""
+    match tree:
+        case ast.BoolOp(ast.And(), parts):
+            return [each for part in parts for each in conjuncts(part)]
+        case ast.UnaryOp(ast.Not(), ast.BoolOp(ast.Or(), parts)):
+            return [each for part in parts for each in conjuncts(ast.UnaryOp(ast.Not(), part))]
+        case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), inner)):
+            return conjuncts(inner)
+        case ast.Compare(left, ops, rest):
+            pairs = zip(ops, pairwise([left, *rest]), strict=True)
+            return [ast.Compare(one, [op], [other]) for op, (one, other) in pairs]
+    return [tree]
+
+
+def constant(tree: ast.expr) -> float | None:
+    """The number that a tree stands for, unless it names a column."""
+    if any(isinstance(node, ast.Name) for node in ast.walk(tree)):
+        return None
+    with np.errstate(all="ignore"):
+        number = float(_number(_value(tree, [])))
+    return None if np.isnan(number) else number
 
 
 def _refuse_milliseconds(tree: ast.expr, names: tuple[str, ...]) -> None:
@@ -111,7 +140,7 @@ def _refuse_milliseconds(tree: ast.expr, names: tuple[str, ...]) -> None:
 
 
 @lru_cache(maxsize=64)
-def _parse(expression: str) -> tuple[ast.expr, tuple[str, ...]]:
+def parse(expression: str) -> tuple[ast.expr, tuple[str, ...]]:
     """Column n becomes the name `_n`, so that `lambda`, `key.rt` and `` `RT (ms)` `` can be columns."""
     if len(expression) > MAX_LENGTH:
         raise InputError(f"the condition is over the limit of {MAX_LENGTH:,} characters")

@@ -1,6 +1,9 @@
 """Cells to label codes."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +11,11 @@ from numpy.typing import NDArray
 from cartsfit.spec.validation import suggest
 from cartsfit.trials.cells import how_to_map
 from cartsfit.trials.records import Rows
-from cartsfit.trials.source import Source
 from cartsfit.trials.spelling import Lookup
 from cartsfit.trials.variants import spellings
+
+if TYPE_CHECKING:
+    from cartsfit.trials.source import Source
 
 Codes = NDArray[np.int32]
 
@@ -21,7 +26,7 @@ def read_labels(
     """Columns that share their codes, at `rows`, and the labels that the codes stand for."""
     columns = {name: source.cells(name).distinct.at(rows) for name in names}
     if allowed is None:
-        labels = spellings(source.data, columns, choices="response" in names or "task" in names)
+        labels = spellings(source.data, columns, choices=not source.choices.isdisjoint(names))
         levels = tuple(sorted(set(labels.values())))
         code_of = {level: code for code, level in enumerate(levels)}
         known = {text: code_of[label] for text, label in labels.items()}

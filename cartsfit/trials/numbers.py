@@ -1,5 +1,9 @@
 """Cells to numbers and flags."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,8 +12,10 @@ from numpy.typing import NDArray
 from cartsfit.spec.priors import Floats
 from cartsfit.trials.cells import Cells, how_to_map
 from cartsfit.trials.records import Mask, Rows
-from cartsfit.trials.source import Source
 from cartsfit.trials.spelling import value_key
+
+if TYPE_CHECKING:
+    from cartsfit.trials.source import Source
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _NO_NUMBER = ("na", "n/a", "nan", "none", "null", "#n/a", ".", "-", "--", "–", "—", "[]")

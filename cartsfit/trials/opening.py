@@ -2,26 +2,34 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials.cells import EMPTY, Cells
 from cartsfit.trials.finding import find_files
-from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, Source
+from cartsfit.trials.records import COUNTERS
+from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, IN_MEMORY, Source
 from cartsfit.trials.spelling import name_key
-from cartsfit.trials.tables import Table
+from cartsfit.trials.tables import InMemory, Table
 
-_USUAL_NAMES = (*IDENTIFIERS, "participant_id", "block", "game", "trial", "task", "response", "rt", "correct")
+_USUAL_NAMES = (*IDENTIFIERS, "participant_id", *COUNTERS, "response", "rt", "correct")
 
 
-def open_source(data: DataSpec) -> Source:
-    """Find the files and read their headers."""
+def open_source(data: DataSpec, table: pa.Table | None = None) -> Source:
+    """Find the files and read their headers. A user's `table` stands in for the files of data.path."""
     people = open_people(data.participants, "data.participants", data) if data.participants else None
-    found = find_files(data.path, "data.path")
-    if len(found) > 1 and data.participants:
-        found.pop(data.participants, None)
-    expected = _expected_names(data)
-    tables = [Table.open(path, constants, expected) for path, constants in found.items()]
-    source = Source(tables, data, list(found), people)
+    if table is not None:
+        data = data.model_copy(update={"path": IN_MEMORY})
+        source = Source([Table(str(IN_MEMORY), InMemory(table), {})], data, people)
+    else:
+        found = find_files(data.path, "data.path")
+        if len(found) > 1 and data.participants:
+            found.pop(data.participants, None)
+        expected = _expected_names(data)
+        source = Source(
+            [Table.open(path, constants, expected) for path, constants in found.items()], data, people
+        )
     _name_people_by_file(source)
     for ours, theirs in data.columns.items():
         if theirs and not source.has(ours):
@@ -38,7 +46,7 @@ def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
     candidates = (data.columns.get("participant"), "participant", "participant_id")
     heading = next((name for name in candidates if name and tables[0].has(name)), "participant")
     renamed = {"path": path, "columns": data.columns | {"participant": heading}}
-    return Source(tables, data.model_copy(update=renamed), list(found))
+    return Source(tables, data.model_copy(update=renamed))
 
 
 def _expected_names(data: DataSpec) -> set[str]:
@@ -51,15 +59,15 @@ def _name_people_by_file(source: Source) -> None:
     if heading not in ("participant", FILE_STEM):
         return
     named: dict[str, Table] = {}
-    for path, table in zip(source.files, source.tables, strict=False):
+    for table in source.tables:
         if table.has(heading):
             continue
         if heading != FILE_STEM:
             _refuse_several_people(table)
-        stem = Path(path.name.removesuffix(".gz")).stem
+        stem = Path(table.path.name.removesuffix(".gz")).stem if table.path else "1"
         if named.setdefault(stem, table) is not table:
             raise InputError(
-                f"{named[stem].label} and {path} have one name and no participant column:"
+                f"{named[stem].label} and {table.label} have one name and no participant column:"
                 " put {participant} into data.path"
             )
         table.constants[heading] = stem

@@ -3,19 +3,29 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.errors import InputError
-from cartsfit.trials.expressions import evaluate, names_in
+from cartsfit.trials.expressions import evaluate
 from cartsfit.trials.labels import Codes, read_labels
+from cartsfit.trials.non_trials import trial_rows
 from cartsfit.trials.numbers import kind_of, read_flags, read_numbers
 from cartsfit.trials.ordering import Sequenced, sequence
+from cartsfit.trials.outcome_filters import (
+    Filter,
+    check_dropped_timeouts,
+    refuse_listed_outcomes,
+    refuse_unscored_outcomes,
+    split_filter,
+)
 from cartsfit.trials.oversights import oversights
-from cartsfit.trials.records import Column, Mask, Person, Rows, Trials, positions_in_segments
+from cartsfit.trials.records import Column, Mask, Person, Rows, Trials, about, is_empty, positions_in_segments
 from cartsfit.trials.response_times import in_seconds
+from cartsfit.trials.selection import condition_names, listed_rows
 from cartsfit.trials.source import IDENTIFIERS, Source
 from cartsfit.trials.spelling import name_key, value_key
 
@@ -26,28 +36,31 @@ Levels = dict[str, tuple[str, ...]]
 def read_trials(
     source: Source, columns: Sequence[Column], segment: str | None, outcomes: Sequence[str] = ()
 ) -> Trials:
-    """`segment` is the column at whose changes a model's history starts afresh; None: it has no history."""
+    """`segment` is the column at whose changes a model's history starts afresh; None: it has no history.
+
+    `outcomes` are the columns that the model explains, by whose values no filter may choose trials.
+    """
     asked: dict[str, Column] = {}
     for column in columns:
         if column.required or source.has(column.name):
             asked.setdefault(column.name, column)
     keys = [name for name in (*IDENTIFIERS, *([segment, "trial"] if segment else [])) if source.has(name)]
-    filters = [name for name in _score_names(source) if name != "trial" or source.has(name)]
-    for name in filters:
-        if not source.has(name):
-            raise InputError(f"data.score_where: {source.missing(name)}, or put quotes around a label")
-    needed = [*keys, *asked, *filters, *source.data.exclude]
+    filters = [name for name in condition_names(source, "score_where") if source.has(name)]
+    lists = [*source.data.include, *source.data.exclude]
+    needed = [*keys, *asked, *filters, *lists, *condition_names(source, "keep_rows")]
     known = {*needed, *IDENTIFIERS, *(column.name for column in columns), segment or "trial", "trial"}
-    notes = oversights(source, known, segment)
+    scoring = split_filter(source, "score_where", outcomes)
+    refuse_listed_outcomes(source, outcomes)
+    notes = [*source.notes, *oversights(source, known, segment)]
     source.load(needed)
+    notes += check_dropped_timeouts(source, outcomes, segment)
 
-    is_trial = _trial_rows(source, [name for name in asked if name not in keys], keys, notes)
-    excluded = source.excluded() & is_trial
+    is_trial, passed_over = trial_rows(source, [name for name in asked if name not in keys], outcomes)
+    excluded = source.unlisted & is_trial
     rows = np.flatnonzero(is_trial & ~excluded)
     if not rows.size:
-        raise InputError(
-            f"{source.data.path}: " + ("data.exclude leaves no trials" if excluded.any() else "no trials")
-        )
+        leaves = f"{_list_keys(source)} leaves " if excluded.any() else ""
+        raise InputError(f"{source.data.path}: {leaves}no trials")
     for name in keys:
         _refuse_empty(source, name, rows, source.cells(name).empty()[rows])
     _refuse_partial_exclusion(source, rows, excluded, segment)
@@ -55,29 +68,29 @@ def read_trials(
     del rows
 
     arrays, levels = _decode(source, list(asked.values()), found)
-    people = _people(source, found, arrays, levels, _wanted(source, found, arrays, levels, filters))
-    counts = {"participants": _people_lost(source, found, excluded), "trials": int(excluded.sum())}
+    wanted = _wanted(source, found, arrays, levels, filters, scoring, outcomes)
+    people = _people(source, found, arrays, levels, wanted, segment)
+    accepted = listed_rows(
+        "data.accept", "participant", source.cells("participant").distinct, source.data.accept
+    )
+    trials = Trials(
+        people,
+        levels,
+        notes=(*notes, *passed_over, *found.notes),
+        excluded={"participants": _people_lost(source, found, excluded), "trials": int(excluded.sum())},
+        excluded_rows=np.flatnonzero(excluded),
+        files=tuple(map(Path, source.hashes)),
+        hashes=source.hashes,
+        accepted=frozenset(person.participant for person in people if accepted[person.rows[0]]),
+        rt_above=scoring.rt_above,
+        rt_up_to=scoring.rt_up_to,
+    )
     source.forget()
-    return Trials(people, levels, (*notes, *found.notes), counts, np.flatnonzero(excluded), source.files)
+    return trials
 
 
-def _score_names(source: Source) -> tuple[str, ...]:
-    try:
-        return names_in(source.data.score_where) if source.data.score_where else ()
-    except InputError as error:
-        raise InputError(f"data.score_where: {error}") from None
-
-
-def _trial_rows(source: Source, contents: list[str], keys: list[str], notes: list[str]) -> Mask:
-    """Rows with nothing of a trial in them, such as empty ones and instruction screens, are no trials."""
-    telling = [name for name in (*contents, "trial") if name in (*contents, *keys) and source.has_own(name)]
-    blank = np.full(len(source), bool(telling))
-    for name in telling:
-        blank &= source.cells(name).empty()
-    if blank.any() and (named := int((blank & ~source.cells("participant").empty()).sum())):
-        in_file = not all("participant" in table.constants for table in source.tables)
-        notes += [f"Passed over {named:,} row(s) with no {', '.join(telling)}."] * in_file
-    return ~(blank | source.repeated_headers())
+def _list_keys(source: Source) -> str:
+    return " with ".join(f"data.{key}" for key in ("include", "exclude") if getattr(source.data, key))
 
 
 def _refuse_empty(source: Source, name: str, rows: Rows, empty: Mask) -> None:
@@ -87,18 +100,17 @@ def _refuse_empty(source: Source, name: str, rows: Rows, empty: Mask) -> None:
 
 
 def _refuse_partial_exclusion(source: Source, rows: Rows, excluded: Mask, segment: str | None) -> None:
-    others = [name for name in source.data.exclude if name not in (*IDENTIFIERS, segment)]
+    others = [
+        name for name in (*source.data.include, *source.data.exclude) if name not in (*IDENTIFIERS, segment)
+    ]
     if segment is None or not others:
         return
-    key = np.zeros(len(source), np.int64)
-    for name in filter(source.has, ("participant", "condition", segment)):
-        cells = source.cells(name).distinct
-        key = key * len(cells.values) + cells.index
+    key = source.joint_codes(["participant", "condition", segment])
     if (cut := excluded & np.isin(key, key[rows])).any():
         raise source.error(
             int(np.argmax(cut)),
             others[0],
-            f"data.exclude would remove part of a {segment}, and the model needs its whole history."
+            f"{_list_keys(source)} would remove part of a {segment}, and the model needs its whole history."
             " Use data.score_where to leave trials unscored",
         )
 
@@ -141,32 +153,41 @@ def _decode(source: Source, columns: list[Column], found: Sequenced) -> tuple[Ar
             in_seconds(source, arrays[name], found)
     for column in columns:
         if not column.nullable:
-            array = arrays[column.name]
-            _refuse_empty(
-                source, column.name, rows, np.isnan(array) if array.dtype.kind == "f" else array < 0
-            )
+            _refuse_empty(source, column.name, rows, is_empty(arrays[column.name]))
     return {column.name: arrays[column.name] for column in columns}, levels
 
 
-def _wanted(source: Source, found: Sequenced, arrays: Arrays, levels: Levels, names: list[str]) -> Mask:
+def _wanted(
+    source: Source,
+    found: Sequenced,
+    arrays: Arrays,
+    levels: Levels,
+    names: list[str],
+    scoring: Filter,
+    outcomes: Sequence[str],
+) -> Mask:
     if not source.data.score_where:
         return np.ones(len(found.rows), bool)
     more = [Column(name, "auto", nullable=True) for name in names if name not in arrays]
     more_arrays, more_levels = _decode(source, more, found)
     if not source.has("trial"):
         more_arrays["trial"] = positions_in_segments(found.segment_starts).astype(float)
-    try:
-        wanted = evaluate(
-            source.data.score_where, arrays | more_arrays, levels | more_levels, len(found.rows)
-        )
-    except InputError as error:
-        raise InputError(f"data.score_where: {error}") from None
+    everything = (source.data.score_where, arrays | more_arrays, levels | more_levels, len(found.rows))
+    with about("data.score_where"):
+        wanted = evaluate(*everything, scoring.design)
+        present = evaluate(*everything, scoring.presence) if scoring.presence else None
+    if present is not None:
+        read = {name: arrays[name] for name in outcomes if name in arrays}
+        refuse_unscored_outcomes(source, found.rows, wanted & ~present, read)
+        wanted &= present
     if not wanted.any():
         raise InputError(f"data.score_where: no trial passes {source.data.score_where!r}")
     return wanted
 
 
-def _people(source: Source, found: Sequenced, arrays: Arrays, levels: Levels, wanted: Mask) -> list[Person]:
+def _people(
+    source: Source, found: Sequenced, arrays: Arrays, levels: Levels, wanted: Mask, segment: str | None
+) -> list[Person]:
     firsts = found.person_starts[:-1]
     labels: dict[str, list[Any]] = {"group": ["all"] * len(firsts), "condition": [None] * len(firsts)}
     for name in filter(source.has, IDENTIFIERS):
@@ -176,6 +197,12 @@ def _people(source: Source, found: Sequenced, arrays: Arrays, levels: Levels, wa
             _refuse_two_groups(source, found, labels["participant"], codes, known)
     origins = source.origins
     bounds = np.searchsorted(found.segment_starts, found.person_starts)
+    segment_labels: list[str] = []
+    if segment and source.has(segment):
+        cells = source.cells(segment).distinct
+        segment_labels = [
+            cells.texts[code] or "" for code in cells.index[found.rows[found.segment_starts[:-1]]]
+        ]
     return [
         Person(
             participant=labels["participant"][n],
@@ -187,6 +214,7 @@ def _people(source: Source, found: Sequenced, arrays: Arrays, levels: Levels, wa
             wanted=wanted[start:stop],
             rows=found.rows[start:stop],
             origins=origins,
+            segment_labels=segment_labels[bounds[n] : bounds[n + 1]],
         )
         for n, (start, stop) in enumerate(pairwise(found.person_starts.tolist()))
     ]

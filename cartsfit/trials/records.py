@@ -1,11 +1,10 @@
 """What a model asks of a table, and what it gets."""
 
-import hashlib
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -17,6 +16,7 @@ from cartsfit.errors import InputError
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Kind = Literal["label", "number", "flag", "auto"]
+COUNTERS = ("block", "game", "trial")
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class Person:
     wanted: Mask  # passes data.score_where
     rows: Rows  # positions in the input
     origins: Origins = field(default_factory=Origins, repr=False)
+    segment_labels: Sequence[str] = ()  # what the input calls each block or game, if anything
 
     def error(self, index: int, column: str, message: str) -> InputError:
         """An error that names the file, row and column of this person's trial `index`."""
@@ -85,22 +86,33 @@ class Trials:
     people: Sequence[Person]  # sorted by participant, then condition
     levels: Mapping[str, tuple[str, ...]]
     notes: tuple[str, ...]  # what a user should know, such as gaps in the trial numbers
-    excluded: Mapping[str, int]  # how many "participants" and "trials" data.exclude removed
+    excluded: Mapping[str, int]  # how many "participants" and "trials" data.include and data.exclude removed
     excluded_rows: Rows  # their positions in the input
     files: tuple[Path, ...]
+    hashes: Mapping[str, str] = field(default_factory=dict)  # by path: the SHA-256 of what was read
+    accepted: frozenset[str] = frozenset()  # the participants in data.accept
     # The bounds on rt in data.score_where, in seconds, where rt is an outcome. `Person.wanted` ignores them.
     rt_above: float = 0.0  # a trial is scored if its RT is over this
     rt_up_to: float = math.inf  # a trial is censored if its RT is over this
 
-    @cached_property
-    def hashes(self) -> Mapping[str, str]:
-        """The SHA-256 of every file that was read."""
-        return {str(path): _digest(path) for path in self.files}
+
+@contextmanager
+def about(key: str) -> Iterator[None]:
+    """Errors inside name this key of the spec."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def is_empty(column: NDArray[Any]) -> Mask:
+    """Of one of `Person.columns`."""
+    return np.isnan(column) if column.dtype.kind == "f" else column < 0
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """For a message that must stay short however many there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def positions_in_segments(starts: Rows) -> Rows:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 
@@ -12,14 +13,15 @@ from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.spec.validation import near_matches
 from cartsfit.trials.cells import EMPTY, Cells
-from cartsfit.trials.exclusion import listed_rows
 from cartsfit.trials.records import Mask, Origins, Rows
+from cartsfit.trials.selection import kept_rows, unlisted_rows
 from cartsfit.trials.spelling import Lookup, name_key
 from cartsfit.trials.tables import InMemory, Table
 from cartsfit.trials.variants import spellings
 
 MAX_TRIALS = 100_000_000
 FILE_STEM = "(file)"  # the participant's heading where the spec says that no column gives it
+IN_MEMORY = Path("the table")  # stands for data.path in messages
 _NARROW = 14  # columns
 IDENTIFIERS = ("participant", "group", "condition")
 _USUAL = (*IDENTIFIERS, "block", "game", "trial", "response", "rt")
@@ -43,12 +45,14 @@ class Source:
         self,
         tables: Sequence[Table],
         data: DataSpec,
-        files: Sequence[Path] = (),
         people: "Source | None" = None,
+        notes: Sequence[str] = (),
     ) -> None:
         self.tables = tables
         self.data = data
-        self.files: tuple[Path, ...] = (*files, *(people.files if people else ()))
+        self.notes = notes  # on files that were passed over
+        self.is_ours = False  # made by cartsfit, so that its labels need no doubting
+        self.choices = {"response"}  # the columns in which case never tells two labels apart
         self.people = people
         self._cells: dict[str, Cells] = {}
         self._headings = _headings(data)
@@ -58,9 +62,17 @@ class Source:
     @classmethod
     def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> "Source":
         """A table of ours, such as a simulated one. Of `data`, only score_where applies."""
-        scoring = DataSpec(path=Path("the table"), score_where=data.score_where if data else None)
+        scoring = DataSpec(path=IN_MEMORY, score_where=data.score_where if data else None)
         constants = {} if "participant" in table.column_names else {"participant": "1"}
-        return cls([Table("the table", InMemory(table), constants)], scoring)
+        source = cls([Table(str(IN_MEMORY), InMemory(table), constants)], scoring)
+        source.is_ours = True
+        return source
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        """By path, the SHA-256 of each file that has been read."""
+        own = {str(table.path): table.sha256 for table in self.tables if table.path}
+        return own | (self.people.hashes if self.people else {})
 
     @property
     def names(self) -> list[str]:
@@ -86,8 +98,9 @@ class Source:
         if not self._cells and len(everything := self.names) <= _NARROW:
             with suppress(InputError):
                 self.load(everything)
-        self.load([*names, *self.data.exclude])
-        rows = np.flatnonzero(~self.excluded() & ~self.repeated_headers())
+        self.load([*names, *self.data.include, *self.data.exclude])
+        self.choices.update(names)
+        rows = np.flatnonzero(~self.excluded())
         columns = {name: self.cells(name).distinct.at(rows) for name in names}
         return tuple(sorted(set(spellings(self.data, columns, choices=True).values())))
 
@@ -113,11 +126,27 @@ class Source:
         self._cells.clear()
         pa.default_memory_pool().release_unused()
 
+    @cached_property
+    def kept(self) -> Mask:
+        """The rows that pass data.keep_rows."""
+        return kept_rows(self)
+
+    @cached_property
+    def unlisted(self) -> Mask:
+        """The rows that data.include or data.exclude leaves out."""
+        return unlisted_rows(self)
+
     def excluded(self) -> Mask:
-        excluded = np.zeros(len(self), bool)
-        for name, listed in self.data.exclude.items():
-            excluded |= listed_rows(name, self.cells(name).distinct, listed)
-        return excluded
+        """The rows that the data block leaves out in any way."""
+        return ~self.kept | self.unlisted
+
+    def joint_codes(self, names: Iterable[str]) -> Rows:
+        """A number that rows share where they agree in those of these columns that exist."""
+        codes = np.zeros(len(self), np.int64)
+        for name in filter(self.has, names):
+            cells = self.cells(name).distinct
+            codes = codes * len(cells.values) + cells.index
+        return codes
 
     def repeated_headers(self) -> Mask:
         """The rows that files joined end to end have left behind."""

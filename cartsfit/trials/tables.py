@@ -1,5 +1,6 @@
 """One table of the input, whatever holds it, and its columns by name."""
 
+import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -56,11 +57,21 @@ class ParquetFile:
             return file.read(names).select(names)
 
 
+def _version(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
 class Table:
     """`constants` are the columns that the file's path gives. They win over the file's own."""
 
-    def __init__(self, label: str, storage: Storage, constants: Mapping[str, str]) -> None:
+    def __init__(
+        self, label: str, storage: Storage, constants: Mapping[str, str], path: Path | None = None
+    ) -> None:
         self.label = label
+        self.path = path
+        self.sha256 = ""  # known after `read`
+        self._version = path and _version(path)
         self.storage = storage
         self.constants = {name_key(name): value for name, value in constants.items()}
         self.rows = 0  # known after `read`
@@ -73,7 +84,7 @@ class Table:
         try:
             is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
             return cls(
-                str(path), ParquetFile(path) if is_parquet else DelimitedFile(path, expected), constants
+                str(path), ParquetFile(path) if is_parquet else DelimitedFile(path, expected), constants, path
             )
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{path}: cannot be read: {error}") from None
@@ -94,6 +105,8 @@ class Table:
         positions = sorted(set(stored.values())) or [0]
         try:
             table = self.storage.read(positions, [stored[each] for each in stored if each in numbers])
+            if self.path:
+                self._take_hash(self.path)
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.label}: cannot be read: {error}") from None
         self.rows = table.num_rows
@@ -103,6 +116,14 @@ class Table:
             else [self._constant(self.constants[name_key(heading)])]
             for heading in headings
         }
+
+    def _take_hash(self, path: Path) -> None:
+        """Columns are read in several passes, and all must have seen the bytes that are hashed."""
+        if not self.sha256:
+            with path.open("rb") as file:
+                self.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        if _version(path) != self._version:
+            raise InputError(f"{path} changed while it was being read: run the command again")
 
     def _constant(self, text: str) -> pa.Array:
         return pa.DictionaryArray.from_arrays(pa.repeat(pa.scalar(0, pa.int8()), self.rows), pa.array([text]))
