@@ -10,19 +10,18 @@ from cartsfit.execution.workers import Channel, Failure, run_tasks
 from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Unit, costliest_first
 from cartsfit.store.claims import claim_folder
-from cartsfit.store.folder import MANIFEST, PARTIAL_SUMMARY, TABLES, write_json
-from cartsfit.store.frames import write_table
+from cartsfit.store.names import MAIN_TABLES, MANIFEST, PARTIAL_SUMMARY, TABLES
 from cartsfit.store.results import Store
 
 
 def write_outputs(store: Store, jobs: int | None) -> None:
     """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
-    store.files.remove(TABLES)
+    store.files.remove(store.files.find(*TABLES))
     try:
         write_tables(store.study, store, jobs)
-        write_json(store.folder / MANIFEST, store.manifest())
+        store.files.write_json(MANIFEST, store.manifest())
     except BaseException:
-        store.files.remove(TABLES)
+        store.files.remove(store.files.find(*TABLES))
         raise
 
 
@@ -33,6 +32,7 @@ def summarize_study(study: Study, jobs: int | None = None) -> Store:
     """Rebuild every table from the stored draws."""
     store = Store(study)
     _require_all(store)
+    store.files.require_free(*MAIN_TABLES)
     with claim_folder(store.files, "summarize"):
         store.refresh()
         _require_all(store)
@@ -53,6 +53,6 @@ def _require_all(store: Store) -> None:
     error = store.why_missing()
     if store.records:
         # Under a name of its own, so that nobody takes it for the whole study.
-        write_table(store.folder / PARTIAL_SUMMARY, store.unit_summaries())
+        store.files.write_table(PARTIAL_SUMMARY, store.unit_summaries())
         error = RunError(f"{error}\nThe finished units are summarised in {store.folder / PARTIAL_SUMMARY}")
     raise error

@@ -70,8 +70,7 @@ def fit_study(
 def _fit_units(
     store: Store, summaries: Summaries, units: list[Unit], jobs: int, claim: Claim, say: Callable[[str], None]
 ) -> None:
-    for unit in units:
-        store.files.unit_file(unit, "failure").unlink(missing_ok=True)
+    store.files.remove(store.files.unit_file(unit, "failure") for unit in units)
     progress = Progress({unit: store.saved_share(unit) for unit in units}, say)
 
     def watch(running: dict[int, float]) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.execution.resources import Plan, Resources
-from cartsfit.files import atomic
 from cartsfit.spec.schema import Spec
+from cartsfit.store.folder import Folder
 
 # A checkpoint takes a few seconds, and SLURM itself may signal up to a minute early.
 _WARNING_SECONDS = 20
@@ -49,12 +49,14 @@ def write_scripts(
             *(_SUBMIT_BOTH if plan.indices else ["sbatch --parsable summarize.sh"]),
         ],
     }
+    files = Folder(spec.output)
     if not plan.indices:
         del scripts["fit.sh"]
-        (folder / "fit.sh").unlink(missing_ok=True)
+        files.remove([folder / "fit.sh"])
+    files.require_free(*(folder / name for name in scripts))
     (folder / "logs").mkdir(parents=True, exist_ok=True)
     for name, lines in scripts.items():
-        with atomic(folder / name) as path:
+        with files.writing(folder / name) as path:
             path.write_text("\n".join(["#!/bin/bash", *lines, ""]), encoding="utf-8")
             path.chmod(path.stat().st_mode | 0o100)
     return folder / "submit.sh"

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cartsfit.errors import RunError
-from cartsfit.files import locked
-from cartsfit.store.folder import Folder, read_json, write_json
+from cartsfit.files import locked, read_json, write_json
+from cartsfit.store.folder import Folder
 
 _REPORT_SECONDS = 5
 
@@ -38,7 +38,7 @@ def claim_folder(
 
     `when_alone` is called if no other run is there, and none can enter until it returns.
     """
-    claim = Claim(folder.runs / f"{name}.json", plan)
+    claim = Claim(folder.root.joinpath("state", "runs") / f"{name}.json", plan)
     lock = claim.path.with_suffix(".lock")
     with ExitStack() as held:
         with _door(folder):
@@ -62,7 +62,7 @@ def claim_folder(
 
 def running_units(folder: Folder) -> dict[str, float]:
     """The progress of every unit that is being fitted now, by label."""
-    if not any(folder.runs.glob("*.lock")):
+    if not any(folder.root.joinpath("state", "runs").glob("*.lock")):
         return {}  # without taking a lock, since the folder may be read-only
     with _door(folder):
         return {label: share for notice in _notices(folder) for label, share in notice["running"].items()}
@@ -70,11 +70,11 @@ def running_units(folder: Folder) -> dict[str, float]:
 
 def _door(folder: Folder) -> Any:
     """Trying a lock takes it for a moment, so runs look at each other's locks one at a time."""
-    return locked(folder.runs / "door")
+    return locked(folder.root.joinpath("state", "runs") / "door")
 
 
 def _notices(folder: Folder) -> Iterator[dict[str, Any]]:
-    for lock in folder.runs.glob("*.lock"):
+    for lock in folder.root.joinpath("state", "runs").glob("*.lock"):
         if _is_held(lock):
             yield read_json(lock.with_suffix(".json"))
         else:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from cartsfit.errors import InputError
 from cartsfit.fitting.units import Unit
-from cartsfit.store.folder import ANALYSES, FORMAT_VERSION, TABLES, write_json
+from cartsfit.files import TEMPORARY
+from cartsfit.store.folder import FORMAT_VERSION
+from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, TABLES, UNIT_FILES
 from cartsfit.store.identity import Stamp, data_settings_of, differences, settings_of
 from cartsfit.store.results import Store
 
@@ -24,7 +26,7 @@ class Clearance:
 
 def survey(store: Store) -> Clearance:
     origin = store.files.read_origin()
-    present = store.files.unit_files()
+    present = set(store.files.find(*UNIT_FILES))
     if lines := store.spec_differences():
         return Clearance(present, lines if _holds_work(present) else [])
 
@@ -34,7 +36,7 @@ def survey(store: Store) -> Clearance:
         _survey_unit(store, unit, clearance)
     if origin is None:
         if unknown := sorted(clearance.files) or (
-            [] if store.records else store.files.find(TABLES + ANALYSES)
+            [] if store.records else store.files.find(*TABLES, *ANALYSES)
         ):
             clearance.objections.append(f"nothing there says which spec wrote {unknown[0].name}")
     elif _holds_work(clearance.files):
@@ -69,6 +71,8 @@ def _survey_unit(store: Store, unit: Unit, clearance: Clearance) -> None:
 
 
 def require_consent(store: Store, force: bool) -> Clearance:
+    files = store.files
+    files.require_free(ORIGIN, *MAIN_TABLES, *(path for unit in store.units for path in files.files_of(unit)))
     clearance = survey(store)
     if clearance.objections and not force:
         listed = "".join(f"\n  {line}" for line in clearance.objections)
@@ -84,12 +88,10 @@ def clear(store: Store, force: bool) -> None:
     store.refresh()
     files, clearance = store.files, require_consent(store, force)
     if clearance.files or store.missing:
-        files.remove(TABLES + ANALYSES)
+        files.remove(files.find(*TABLES, *ANALYSES))
     # Records go first: whatever a kill leaves behind must not look finished.
-    for path in [
-        *sorted(clearance.files, key=lambda path: path.suffix != ".json"),
-        *files.unfinished_files(),
-    ]:
+    files.remove(sorted(clearance.files, key=lambda path: path.suffix != ".json"))
+    for path in [*files.root.glob(f"draws/*/{TEMPORARY}"), *files.root.glob(f"state/units/{TEMPORARY}")]:
         path.unlink(missing_ok=True)
     store.refresh()
     before = files.read_origin()
@@ -100,7 +102,7 @@ def clear(store: Store, force: bool) -> None:
         "packages": _versions() if store.missing or before is None else before["packages"],
     }
     if origin != before:
-        write_json(files.origin, origin)
+        files.write_json(ORIGIN, origin)
 
 
 def _versions() -> dict[str, str]:

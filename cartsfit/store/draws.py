@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from cartsfit.files import atomic
 from cartsfit.store.frames import frame
+from cartsfit.store.parquet import naming_damage
 
 Draws = dict[str, NDArray[np.float64]]  # each of shape (chains, draws)
 
@@ -25,12 +25,11 @@ def write_draws(path: Path, labels: Mapping[str, str | None], draws: Draws, conv
     table = frame({**present, "chain": chain, "draw": draw, **values, "converged": converged})
     # Looking for repeats among draws takes most of the time and saves nothing.
     repetitive = [name for name in table.column_names if name in OTHER_COLUMNS]
-    with atomic(path) as temporary:
-        pq.write_table(table, temporary, use_dictionary=repetitive)
+    pq.write_table(table, path, use_dictionary=repetitive, write_page_checksum=True)
 
 
 def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
-    with pq.ParquetFile(path) as file:
+    with naming_damage(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
         if names is None:
             names = [name for name in file.schema_arrow.names if name not in OTHER_COLUMNS]
         table = file.read(["chain", *names], use_threads=False)

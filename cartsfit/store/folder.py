@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 import json
-import re
-import unicodedata
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cartsfit.errors import InputError
-from cartsfit.files import atomic
-from cartsfit.store.identity import Stamp, digest
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cartsfit.errors import InputError, RunError
+from cartsfit.files import read_json
+from cartsfit.store.identity import Stamp
+from cartsfit.store.names import DIGEST_KEY, MANIFEST, NAME_KEY, ORIGIN, file_stem
+from cartsfit.store.ownership import OwnFiles
+from cartsfit.store.parquet import damaged, naming_damage, write_parquet
 
 if TYPE_CHECKING:
     from cartsfit.fitting.units import Unit
-    from cartsfit.trials import Person
 
 FORMAT_VERSION = 1
 
-# What is made from all units together. Make targets come first, since they are removed first.
-MANIFEST = "manifest.json"
-PARTIAL_SUMMARY = "summary.partial.parquet"
-TABLES = (MANIFEST, "summary.parquet", PARTIAL_SUMMARY, "contrasts.parquet", "derived/*.parquet")
-# What later commands make of the draws.
-ANALYSES = ("report.html", "predictions.parquet", "predictions_by_*.parquet", "comparison.parquet")
-
-_UNIT_FILE = re.compile(r"[A-Za-z0-9-]+_[0-9a-f]{12}\.(parquet|json|summary|checkpoint|failure)")
 _HEADER_BYTES = 512
 
 
@@ -58,53 +54,67 @@ class Checkpoint:
     state: bytes = b""
 
 
-class Folder:
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.participants = root / "draws" / "participants"
-        self.groups = root / "draws" / "groups"
-        self.units = root / "state" / "units"
-        self.runs = root / "state" / "runs"
-        self.origin = root / "state" / "origin.json"
-
-    def person_file(self, person: Person) -> Path:
-        return self.participants / f"{_file_stem(person.participant, person.condition)}.parquet"
+class Folder(OwnFiles):
+    def person_file(self, participant: str, condition: str | None) -> Path:
+        return self.root / "draws" / "participants" / f"{file_stem(participant, condition)}.parquet"
 
     def group_file(self, group: str, condition: str | None) -> Path:
-        return self.groups / f"{_file_stem(group, condition)}.parquet"
+        return self.root / "draws" / "groups" / f"{file_stem(group, condition)}.parquet"
 
     def unit_file(self, unit: Unit, suffix: str) -> Path:
-        return self.units / f"{_file_stem(unit.name, unit.condition)}.{suffix}"
+        return self.root / "state" / "units" / f"{file_stem(unit.name, unit.condition)}.{suffix}"
 
-    def unit_files(self) -> set[Path]:
-        """The files of all units, past and present. Anything that a user has put there is left out."""
-        return {path for path in self._within_units("*") if _UNIT_FILE.fullmatch(path.name)}
-
-    def unfinished_files(self) -> list[Path]:
-        """What `atomic` was writing when a run was killed."""
-        return self._within_units(".*.tmp")
-
-    def _within_units(self, pattern: str) -> list[Path]:
+    def files_of(self, unit: Unit) -> list[Path]:
+        """Every file that the unit's run may write."""
         return [
-            path for place in (self.participants, self.groups, self.units) for path in place.glob(pattern)
+            *(self.unit_file(unit, suffix) for suffix in ("json", "summary", "checkpoint", "failure")),
+            *(self.person_file(person.participant, person.condition) for person in unit.people),
+            *[self.group_file(unit.group, unit.condition)] * (unit.name == unit.group),
         ]
 
-    def find(self, patterns: tuple[str, ...]) -> list[Path]:
-        return [path for pattern in patterns for path in self.root.glob(pattern)]
+    def write_json(self, name: str | Path, content: object) -> None:
+        with self.writing(name) as path:
+            path.write_text(json.dumps(content, indent=1) + "\n")
 
-    def remove(self, patterns: tuple[str, ...]) -> None:
-        for path in self.find(patterns):
-            path.unlink(missing_ok=True)
+    def write_table(self, name: str | Path, table: pa.Table | Iterator[pa.Table], digest: str = "") -> None:
+        """`digest` is of what the table was made from."""
+        with self.writing(name) as path:
+            write_parquet(path, table, {NAME_KEY: self.name_of(name), DIGEST_KEY: digest})
+
+    def read_table(self, name: str | Path, **options: Any) -> pa.Table:
+        """`options` are those of `pyarrow.parquet.read_table`, such as `columns` and `filters`."""
+        with naming_damage(self.root / name):
+            return pq.read_table(self.root / name, use_threads=False, page_checksum_verification=True, **options)
+
+    def digest_in(self, name: str | Path) -> str | None:
+        """The digest that a table was written with, or None if it is missing or damaged."""
+        try:
+            return (pq.read_schema(self.root / name).metadata or {}).get(DIGEST_KEY, b"").decode()
+        except (pa.ArrowException, OSError):
+            return None
+
+    def read_manifest(self) -> dict[str, Any]:
+        path = self.root / MANIFEST
+        if not path.exists():
+            raise RunError(f"there is no {path}. Run `cartsfit fit`, or `cartsfit summarize` after shards")
+        if (manifest := self._read_versioned(MANIFEST, {"spec", "digest", "converged", "units"})) is None:
+            raise damaged(path)
+        return manifest
 
     def read_origin(self) -> dict[str, Any] | None:
         """The spec and the package versions behind the folder's results."""
-        origin = read_json(self.origin)
-        if origin is not None and origin["format_version"] > FORMAT_VERSION:
+        return self._read_versioned(ORIGIN, {"settings", "data", "packages"})
+
+    def _read_versioned(self, name: str, keys: set[str]) -> dict[str, Any] | None:
+        content = read_json(self.root / name)
+        if not isinstance(content, dict) or not isinstance(content.get("format_version"), int):
+            return None
+        if content["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{self.root} holds results in format {origin['format_version']}, from a later cartsfit:"
+                f"{self.root} holds results in format {content['format_version']}, from a later cartsfit:"
                 " upgrade cartsfit, or choose another 'output'"
             )
-        return origin
+        return content if keys <= set(content) else None
 
     def read_record(self, unit: Unit) -> Record | None:
         """The unit's record, if the draws that it lists are all there."""
@@ -114,7 +124,7 @@ class Folder:
         return Record(**{**fields, "stamp": Stamp(**fields["stamp"])})
 
     def write_record(self, unit: Unit, record: Record) -> None:
-        write_json(self.unit_file(unit, "json"), asdict(record))
+        self.write_json(self.unit_file(unit, "json"), asdict(record))
 
     def read_checkpoint(self, unit: Unit, *, with_state: bool = False) -> Checkpoint | None:
         try:
@@ -134,7 +144,7 @@ class Folder:
             "progress": checkpoint.progress,
             "size": len(checkpoint.state),
         }
-        with atomic(self.unit_file(unit, "checkpoint")) as path, path.open("wb") as file:
+        with self.writing(self.unit_file(unit, "checkpoint")) as path, path.open("wb") as file:
             file.write(json.dumps(header).encode().ljust(_HEADER_BYTES - 1) + b"\n")
             file.write(checkpoint.state)
 
@@ -144,20 +154,7 @@ class Folder:
         return None if failure is None else failure["message"]
 
     def write_failure(self, unit: Unit, message: str, traceback: str) -> None:
-        write_json(self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()})
-
-
-def read_json(path: Path) -> Any:
-    """A file's content, or None if it is missing or was cut short, as by an interrupted copy."""
-    try:
-        return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-
-
-def write_json(path: Path, content: object) -> None:
-    with atomic(path) as temporary:
-        temporary.write_text(json.dumps(content, indent=1) + "\n")
+        self.write_json(self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()})
 
 
 def _size(path: Path) -> int | None:
@@ -167,9 +164,3 @@ def _size(path: Path) -> int | None:
         return None
 
 
-def _file_stem(name: str, condition: str | None) -> str:
-    """Readable, harmless in any shell or file system, and different for different labels."""
-    letters = unicodedata.normalize("NFKD", f"{name} {condition or ''}").encode("ascii", "ignore").decode()
-    readable = "-".join(re.findall("[A-Za-z0-9]+", letters))[:40]
-    # Parquet readers pass over names that start with an underscore.
-    return f"{readable or 'unit'}_{digest([name, condition])[:12]}"

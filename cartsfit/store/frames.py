@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cartsfit.files import atomic
-
-DIGEST_KEY = b"cartsfit_digest"  # in a file's metadata: the digest of the fit that it was made from
-_ROWS_AT_ONCE = 50_000
+from cartsfit.store.names import DIGEST_KEY as DIGEST_KEY
+from cartsfit.store.parquet import write_parquet
 
 
 def column(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:
@@ -58,21 +57,13 @@ def stack(tables: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 
-def write_table(path: Path, table: pa.Table, digest: str | None = None) -> None:
-    write_tables_in_turn(path, iter([table]), digest)
+def write_table(path: Path, table: pa.Table | Iterator[pa.Table], digest: str | None = None) -> None:
+    """To a file that the user named. Files in a results folder go through `Folder.write_table`."""
+    with atomic(path) as temporary:
+        write_parquet(temporary, table, {DIGEST_KEY: digest} if digest else {})
 
 
-def write_tables_in_turn(path: Path, tables: Iterator[pa.Table], digest: str | None = None) -> None:
-    """Write tables of one schema as one file, without holding them all."""
-    waiting = [next(tables)]
-    schema = waiting[0].schema.with_metadata({DIGEST_KEY: digest} if digest else {})
-    with atomic(path) as temporary, pq.ParquetWriter(temporary, schema) as writer:
-        for table in tables:
-            if sum(map(len, waiting)) >= _ROWS_AT_ONCE:
-                writer.write_table(stack(waiting))
-                waiting.clear()
-            waiting.append(table)
-        writer.write_table(stack(waiting))
+write_tables_in_turn = write_table
 
 
 def read_rows(path: Path, **equal: object) -> list[dict[str, Any]]:

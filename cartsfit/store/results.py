@@ -15,7 +15,6 @@ from cartsfit.errors import InputError, RunError
 from cartsfit.fitting.units import Unit, count_units, name_units, units_of
 from cartsfit.store.draws import Draws, read_draws, write_draws
 from cartsfit.store.folder import FORMAT_VERSION, Folder, Record
-from cartsfit.store.frames import write_table
 from cartsfit.store.identity import (
     data_hashes_of,
     data_settings_of,
@@ -102,7 +101,7 @@ class Store:
 
     def person_draws(self, person: Person, names: Sequence[str] | None = None) -> Draws:
         """Every parameter (fixed ones too), ratio and `log_likelihood`; or only `names`. Read-only."""
-        return read_draws(self.files.person_file(person), names)
+        return read_draws(self.files.person_file(person.participant, person.condition), names)
 
     def group_draws(self, group: str, condition: str | None) -> Draws:
         """Each `<parameter>_mu` and `<parameter>_sigma`; nothing where no parameter is pooled."""
@@ -134,7 +133,7 @@ class Store:
 
     def save_result(self, unit: Unit, result: UnitResult, rows: pa.Table, seconds: float) -> None:
         """Store a finished unit with its summary rows. It counts as done only once all is written."""
-        self.files.unit_file(unit, "json").unlink(missing_ok=True)
+        self.files.remove([self.files.unit_file(unit, "json")])
         converged, paths = bool(result.verdict.converged), []
         shape = result.draws["log_likelihood"].shape[1:]
         fixed = {name: np.full(shape, value) for name, value in self._fixed_values().items()}
@@ -142,12 +141,14 @@ class Store:
             draws = fixed | {name: values[index] for name, values in result.draws.items()}
             draws = {name: draws[name] for name in self.study.names} | draws
             labels = {"group": person.group, "participant": person.participant, "condition": unit.condition}
-            paths.append(self.files.person_file(person))
-            write_draws(paths[-1], labels, draws, converged)
+            paths.append(self.files.person_file(person.participant, person.condition))
+            with self.files.writing(paths[-1]) as path:
+                write_draws(path, labels, draws, converged)
         if result.group_draws:
             labels = {"group": unit.group, "condition": unit.condition}
             paths.append(self.files.group_file(unit.group, unit.condition))
-            write_draws(paths[-1], labels, dict(result.group_draws), converged)
+            with self.files.writing(paths[-1]) as path:
+                write_draws(path, labels, dict(result.group_draws), converged)
         self.save_unit_summary(unit, rows)
         record = Record(
             stamp=self.stamps[unit],
@@ -165,7 +166,7 @@ class Store:
         return {one.name: one.fixed for one in self.study.parameters if one.fixed is not None}
 
     def save_unit_summary(self, unit: Unit, rows: pa.Table) -> None:
-        write_table(self.files.unit_file(unit, "summary"), rows)
+        self.files.write_table(self.files.unit_file(unit, "summary"), rows)
 
     def unit_summaries(self) -> pa.Table:
         """The summary rows that were stored with the finished units."""

@@ -8,6 +8,7 @@ import pytest
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.fitting.study import Study
+from cartsfit.store.folder import Folder
 from cartsfit.store.results import open_results
 from tests.batch.projects import PEOPLE, Project, iteration, meddle
 
@@ -102,7 +103,8 @@ def test_force_keeps_what_still_matches(fitted):
 def test_analyses_go_only_when_the_draws_change(fitted):
     analyses = [fitted.output / name for name in ("report.html", "predictions.parquet")]
     for path in analyses:
-        path.touch()
+        with Folder(fitted.output).writing(path) as temporary:
+            temporary.write_text("an analysis")
     fitted.fit()
     assert all(path.exists() for path in analyses)
     fitted.write_trials(PEOPLE, changed=["p2"])
