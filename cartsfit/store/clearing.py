@@ -6,11 +6,11 @@ from importlib import import_module
 from pathlib import Path
 
 from cartsfit.errors import InputError
-from cartsfit.fitting.units import Unit
 from cartsfit.files import TEMPORARY
+from cartsfit.fitting.units import Unit
 from cartsfit.store.folder import FORMAT_VERSION
-from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, TABLES, UNIT_FILES
 from cartsfit.store.identity import Stamp, data_settings_of, differences, settings_of
+from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, TABLES, UNIT_FILES
 from cartsfit.store.results import Store
 
 _PACKAGES = ("cartsfit", "numba", "llvmlite", "numpy", "scipy", "pyarrow")

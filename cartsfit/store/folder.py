@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +18,10 @@ from cartsfit.store.ownership import OwnFiles
 from cartsfit.store.parquet import damaged, naming_damage, write_parquet
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cartsfit.fitting.units import Unit
+    from cartsfit.store.parquet import Rows
 
 FORMAT_VERSION = 1
 
@@ -76,15 +78,17 @@ class Folder(OwnFiles):
         with self.writing(name) as path:
             path.write_text(json.dumps(content, indent=1) + "\n")
 
-    def write_table(self, name: str | Path, table: pa.Table | Iterator[pa.Table], digest: str = "") -> None:
+    def write_table(self, name: str | Path, table: Rows, digest: str = "") -> None:
         """`digest` is of what the table was made from."""
         with self.writing(name) as path:
             write_parquet(path, table, {NAME_KEY: self.name_of(name), DIGEST_KEY: digest})
 
-    def read_table(self, name: str | Path, **options: Any) -> pa.Table:
-        """`options` are those of `pyarrow.parquet.read_table`, such as `columns` and `filters`."""
-        with naming_damage(self.root / name):
-            return pq.read_table(self.root / name, use_threads=False, page_checksum_verification=True, **options)
+    def read_table(self, name: str | Path, **equal: object) -> pd.DataFrame:
+        """The rows that hold these values."""
+        filters = [(column, "=", value) for column, value in equal.items()] or None
+        with naming_damage(path := self.root / name):
+            table = pq.read_table(path, filters=filters, use_threads=False, page_checksum_verification=True)
+        return table.to_pandas(use_threads=False)
 
     def digest_in(self, name: str | Path) -> str | None:
         """The digest that a table was written with, or None if it is missing or damaged."""
@@ -154,7 +158,9 @@ class Folder(OwnFiles):
         return None if failure is None else failure["message"]
 
     def write_failure(self, unit: Unit, message: str, traceback: str) -> None:
-        self.write_json(self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()})
+        self.write_json(
+            self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()}
+        )
 
 
 def _size(path: Path) -> int | None:
@@ -162,5 +168,3 @@ def _size(path: Path) -> int | None:
         return path.stat().st_size
     except FileNotFoundError:
         return None
-
-

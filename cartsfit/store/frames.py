@@ -3,7 +3,7 @@
 Arrow's own conversions import pandas, which takes longer than a small fit's whole summary.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def stack(tables: Iterable[pa.Table]) -> pa.Table:
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
 
 
-def write_table(path: Path, table: pa.Table | Iterator[pa.Table], digest: str | None = None) -> None:
+def write_table(path: Path, table: Any, digest: str | None = None) -> None:
     """To a file that the user named. Files in a results folder go through `Folder.write_table`."""
     with atomic(path) as temporary:
         write_parquet(temporary, table, {DIGEST_KEY: digest} if digest else {})

@@ -89,5 +89,5 @@ def _outline(path: Path) -> tuple[int, str, str]:
     """A file's size, its start and its end."""
     with path.open("rb") as file:
         head, size = file.read(_END_BYTES), file.seek(0, os.SEEK_END)
-        file.seek(max(size - 2, 0))
+        file.seek(max(size - 4, 0))
         return size, head.hex(), file.read().hex()

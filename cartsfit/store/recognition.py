@@ -29,7 +29,9 @@ def is_recognisable(root: Path, name: str) -> bool:
     if name in (MANIFEST, ORIGIN):
         content = read_json(path)
         if content is None:  # cut short
-            return (root / "state" / "units").is_dir() and _JSON_START.startswith(_start(path, len(_JSON_START)))
+            return (root / "state" / "units").is_dir() and _JSON_START.startswith(
+                _start(path, len(_JSON_START))
+            )
         keys = {"spec", "digest", "units"} if name == MANIFEST else {"settings", "data", "packages"}
         return isinstance(content, dict) and set(content) >= {"format_version", *keys}
     if name in _MARKS:
@@ -72,6 +74,8 @@ def _is_named_for_its_content(file: pq.ParquetFile, name: str) -> bool:
         return name == f"draws/{kind}s/{file_stem(row[kind], row.get('condition'))}.parquet"
     if later := _LATER_TABLE.fullmatch(name):
         by, known = later[2] or "group", "|".join(re.sub(r"\W", "-", column) for column in columns)
-        return DIGEST_KEY in metadata and (len(by) == 100 or bool(re.fullmatch(f"(?i)(_({known}))+", f"_{by}")))
+        return DIGEST_KEY in metadata and (
+            len(by) == 100 or bool(re.fullmatch(f"(?i)(_({known}))+", f"_{by}"))
+        )
     by_arrow = not metadata and file.metadata.created_by.startswith("parquet-cpp-arrow")
     return bool(_FIT_TABLE.fullmatch(name)) and by_arrow and "converged" in columns

@@ -27,6 +27,7 @@ from cartsfit.store.identity import (
 if TYPE_CHECKING:
     from cartsfit.fitting.run import UnitResult
     from cartsfit.fitting.study import Study
+    from cartsfit.store.parquet import Rows
     from cartsfit.trials import Person
 
 
@@ -131,7 +132,7 @@ class Store:
             nan_proposals=record.nan_proposals,
         )
 
-    def save_result(self, unit: Unit, result: UnitResult, rows: pa.Table, seconds: float) -> None:
+    def save_result(self, unit: Unit, result: UnitResult, rows: Rows, seconds: float) -> None:
         """Store a finished unit with its summary rows. It counts as done only once all is written."""
         self.files.remove([self.files.unit_file(unit, "json")])
         converged, paths = bool(result.verdict.converged), []
@@ -165,7 +166,7 @@ class Store:
     def _fixed_values(self) -> dict[str, float]:
         return {one.name: one.fixed for one in self.study.parameters if one.fixed is not None}
 
-    def save_unit_summary(self, unit: Unit, rows: pa.Table) -> None:
+    def save_unit_summary(self, unit: Unit, rows: Rows) -> None:
         self.files.write_table(self.files.unit_file(unit, "summary"), rows)
 
     def unit_summaries(self) -> pa.Table:

@@ -30,7 +30,7 @@ def test_file_names_are_plain_and_distinct_for_any_labels(labels):
     paths = [folder.group_file(*label) for label in labels]
     assert len({path.name.lower() for path in paths}) == len(labels)
     for path in paths:
-        assert path.parent == folder.groups
+        assert path.parent == folder.root / "draws" / "groups"
         assert re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,60}\.parquet", path.name)
 
 
