@@ -1,6 +1,8 @@
 """The prior of one person's unpooled parameter, on whichever scale it was written."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,13 +31,21 @@ class Marginal:
             raise InputError(f"parameters.{parameter.name}.prior: {prior} has no values under {link.high:g}")
         return cls(parameter.name, prior, Link(low, high), is_linked=False)
 
+    @cached_property
+    def log_mass(self) -> float:
+        """Of a prior on the natural scale, within the range that it is cut to."""
+        mass = self.prior.share_under(self.link.high) - self.prior.share_under(self.link.low)
+        return math.log(max(mass, 1e-300))
+
     def log_density_linked(self, linked: Floats, natural: Floats) -> Floats:
         if self.is_linked:
             return self.prior.log_density(linked)
-        return self.prior.log_density(natural) + self.link.log_slope(linked)
+        return self.prior.log_density(natural) + self.link.log_slope(linked) - self.log_mass
 
     def log_density_natural(self, natural: Floats) -> Floats:
-        if not self.is_linked or self.link.name == "identity":
+        if not self.is_linked:
+            return self.prior.log_density(natural) - self.log_mass
+        if self.link.name == "identity":
             return self.prior.log_density(natural)
         linked = self.link.linked(natural)
         return self.prior.log_density(linked) - self.link.log_slope(linked)

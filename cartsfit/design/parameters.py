@@ -4,14 +4,20 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
+import numpy as np
+
 from cartsfit.errors import InputError
 from cartsfit.spec.links import IDENTITY, Link
 from cartsfit.spec.priors import Prior, parse_prior
-from cartsfit.spec.schema import ParameterSpec
+from cartsfit.spec.schema import ParameterSpec, TermSpec
 from cartsfit.spec.validation import suggest
 
-LONE_SD = 2.0  # of the prior of a person fitted alone, where the model gives only a group's
+# The papers' priors. A parameter that holds these very objects has written none of its own.
 _MU, _SIGMA = parse_prior("normal(0, 1)"), parse_prior("inv_gamma(1, 1)")
+# The default SD of a group's mean, by link. Drifts and other unbounded values reach 4 and more.
+_MU_SD = {"identity": 3.0, "log": 1.0, "logit": 1.0}
+_SIGMA_SHARE = 0.3  # the scale of the SD between people, as a share of that
+_SIGMA_FREEDOM = 4.0  # with fewer, the SD of three people can run far along a plateau
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,11 @@ class Parameter:
     name: str
     link: Link = IDENTITY  # its bounds are the valid range
     _: KW_ONLY
-    mu: Prior = _MU  # of the group mean, on the link scale
-    sigma: Prior = _SIGMA  # of the group SD
+    mu: Prior = _MU  # of the group mean, on the link scale; default: about `typical`
+    sigma: Prior = _SIGMA  # of the group SD; default: a half-t
     on_variance: bool = False  # `sigma` is the prior of the variance instead
-    prior: Prior | None = None  # of a person's value when it is not pooled; default normal(mu's mean, 2)
+    prior: Prior | None = None  # of a person's value when it is not pooled; default: about mu's mean
+    lone_sd: float = 2.0  # of that default
     natural_normal: bool = False  # a normal `prior` is on the natural scale, as every other family is
     pooled: bool = True
     by_trial: bool = False  # the recursion reads it afresh on each trial, so it may change inside a block
@@ -41,7 +48,7 @@ class Parameter:
 
     @property
     def person_prior(self) -> Prior:
-        return self.prior or Prior("normal", (self.mu.arguments[0], LONE_SD))
+        return self.prior or Prior("normal", (self.mu.arguments[0], self.lone_sd))
 
     @property
     def prior_is_linked(self) -> bool:
@@ -79,6 +86,23 @@ class Parameter:
         return f"{text} on the {scale} scale" if linked else text
 
 
+def default_sigma(parameter: Parameter) -> Prior:
+    return Prior("half_t", (_SIGMA_FREEDOM, round(_SIGMA_SHARE * _MU_SD[parameter.link.name], 10)))
+
+
+def with_default_priors(parameter: Parameter, link: Link | None) -> Parameter:
+    """Fill in the priors that the model has not written. `link` is everyone's, if they share one."""
+    if parameter.mu is _MU:
+        typical, sd = parameter.typical, _MU_SD[parameter.link.name]
+        centre = 0.0
+        if link and typical is not None and link.low < typical < link.high:
+            centre += round(float(link.linked(np.array(typical))), 2)
+        parameter = replace(parameter, mu=Prior("normal", (centre, sd)), lone_sd=max(parameter.lone_sd, sd))
+    if parameter.sigma is _SIGMA:
+        parameter = replace(parameter, sigma=default_sigma(parameter), on_variance=False)
+    return parameter
+
+
 def apply_spec(
     parameters: Sequence[Parameter], changes: Mapping[str, ParameterSpec], pooling: str
 ) -> tuple[Parameter, ...]:
@@ -97,7 +121,7 @@ def apply_spec(
     )
 
 
-def _change(parameter: Parameter, change: ParameterSpec, pooling: str) -> Parameter:
+def _change(parameter: Parameter, change: TermSpec, pooling: str) -> Parameter:
     key = f"parameters.{parameter.name}"
     if change.fixed is not None:
         if not parameter.allows(change.fixed):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cartsfit.design.group import INTERCEPT, GroupParameter
 from cartsfit.design.marginals import Marginal
-from cartsfit.design.parameters import Parameter, apply_spec
+from cartsfit.design.parameters import Parameter, apply_spec, with_default_priors
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.sources import explaining_mistakes
+from cartsfit.posterior.summaries import spread_evenly
 from cartsfit.spec.links import Link
 from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import Floats
@@ -106,6 +109,30 @@ class Study:
                 values[..., index] = [self.marginal(person, name).draw(rng, draws) for person in people]
         return values, group
 
+    def person_prior(
+        self, person: Person, group_draws: Mapping[str, Floats], draws: int, rng: np.random.Generator
+    ) -> Floats:
+        """values[draw, parameter] without this person's data: from the fitted group, or from the prior."""
+        values = self.draw_prior([person], draws, rng)[0][0]
+        for index, parameter in enumerate(self.parameters):
+            if parameter.pooled:
+                mu, sigma = (
+                    spread_evenly(group_draws[f"{parameter.name}_{part}"].ravel(), draws)
+                    for part in ("mu", "sigma")
+                )
+                values[:, index] = self.natural(person, parameter.name, rng.normal(mu, sigma))
+        return values
+
+    @property
+    def group_parameters(self) -> tuple[GroupParameter, ...]:
+        """The columns of the groups' draws. With formulas, a unit may lack some of the whole study's."""
+        return tuple(
+            GroupParameter(f"{parameter.name}_{ending}", parameter.name, INTERCEPT, role, parameter.name)
+            for parameter in self.parameters
+            if parameter.pooled
+            for ending, role in (("mu", "mean"), ("sigma", "sd"))
+        )
+
     def population_prior(self) -> PopulationPrior:
         """Of a study that holds one unit's people."""
         pooled = [parameter for parameter in self.free if parameter.pooled]
@@ -150,33 +177,61 @@ class Study:
         return {
             "model": self.spec.model.rpartition("/")[2],
             "pooling": self.pooling,
+            "priors": self.spec.priors,
             "rt_min": self.rt_min,
             "options": self.model.options.model_dump(mode="json"),
             "parameters": {parameter.name: parameter.resolved() for parameter in self.parameters},
         }
 
 
-def load_study(spec: Spec, *, table: pa.Table | None = None, extra: Sequence[Column] = ()) -> Study:
-    """`table` stands in for the spec's files, and `extra` columns are read besides the model's."""
+def load_study(
+    spec: Spec,
+    *,
+    table: pa.Table | None = None,
+    extra: Sequence[Column] = (),
+    planned: bool = False,
+    format_1: bool = False,
+) -> Study:
+    """`table` stands in for the spec's files, and `extra` columns are read besides the model's.
+
+    A `planned` study has no outcomes yet.
+    `format_1` builds the study as the releases that wrote that format did, to open their results.
+    """
     kind = load_model(spec)
     options = validate(kind.Options, spec.options, "options")
     source = open_source(spec.data) if table is None else Source.from_table(table, spec.data)
     with explaining_mistakes(spec.model):
         model = kind(spec.model, options)
+        model.published, model.planned = spec.priors == "published", planned
         own = model.read_columns(source)
         columns = {column.name: column for column in [*extra, *own]}
-        trials = read_trials(source, list(columns.values()), model.segment, model.outcomes)
+        trials = read_trials(
+            source, list(columns.values()), model.segment, () if format_1 else model.outcomes
+        )
         model.settle(trials)
-        alone = len({person.participant for person in trials.people}) == 1
-        pooling = spec.pooling or ("none" if alone else model.pooling)
-        parameters = apply_spec(model.active_parameters(), spec.parameters, pooling)
+        model.pooling = pooling = spec.pooling or _default_pooling(model, trials)
+        active = tuple(model.active_parameters())
     rt_min = max(model.rt_min if spec.data.rt_min is None else spec.data.rt_min, trials.rt_above)
-    study = Study(spec, model, trials, parameters, pooling, rt_min, tuple(own))
+    study = Study(spec, model, trials, active, pooling, rt_min, tuple(own))
     if not any(study.scored(person).any() for person in study.people):
         raise InputError(
             f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"
         )
-    return study
+    if not model.published:
+        active = tuple(with_default_priors(each, _common_link(study, each)) for each in active)
+    return replace(study, parameters=apply_spec(active, spec.parameters, pooling))
+
+
+def _default_pooling(model: Model, trials: Trials) -> str:
+    sizes = Counter((person.group, person.condition) for person in trials.people).values()
+    return model.pooling if max(sizes) > 1 and min(sizes) >= model.least_pooled else "none"
+
+
+def _common_link(study: Study, parameter: Parameter) -> Link | None:
+    """None where it depends on a person's trials."""
+    person = study.people[0]
+    link = study.model.link(person, np.zeros_like(person.wanted), parameter)
+    return link if link == study.link(person, parameter.name) else None
 
 
 def load_studies(specs: Iterable[Spec]) -> list[Study]:

@@ -48,9 +48,9 @@ class Link:
             return above if self.name == "log" else above - np.log(self.high - natural)
 
     def log_slope(self, linked: Floats) -> Floats:
-        """log(d natural / d linked), up to a constant."""
+        """log(d natural / d linked)."""
         if self.name == "logit":
-            return -np.abs(linked) - 2 * np.log1p(np.exp(-np.abs(linked)))
+            return math.log(self.high - self.low) - np.abs(linked) - 2 * np.log1p(np.exp(-np.abs(linked)))
         return linked if self.name == "log" else np.zeros_like(linked)
 
 

@@ -9,13 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+_ROOT_2PI = math.sqrt(2 * math.pi)
 
 
 @dataclass(frozen=True)
 class Family:
     arguments: tuple[str, ...]
     support: Callable[..., tuple[float, float]]
-    log_density: Callable[..., Floats]  # inside the support, up to a constant
+    log_density: Callable[..., Floats]  # inside the support, less the constant
+    log_constant: Callable[..., float]
+    cdf: Callable[..., float]  # its first argument is scipy.special, which is slow to import
     draw: Callable[..., Floats]
 
 
@@ -23,53 +26,73 @@ def _positive(*_: float) -> tuple[float, float]:
     return 0.0, math.inf
 
 
+def _log_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
 FAMILIES = {
     "normal": Family(
         ("mean", "sd"),
         lambda mean, sd: (-math.inf, math.inf),
         lambda x, mean, sd: np.square(x - mean) * (-0.5 / sd**2),
+        lambda mean, sd: -math.log(sd * _ROOT_2PI),
+        lambda special, x, mean, sd: special.ndtr((x - mean) / sd),
         lambda rng, size, mean, sd: rng.normal(mean, sd, size),
     ),
     "half_normal": Family(
         ("sd",),
         _positive,
         lambda x, sd: np.square(x) * (-0.5 / sd**2),
+        lambda sd: math.log(2 / (sd * _ROOT_2PI)),
+        lambda special, x, sd: 2 * special.ndtr(x / sd) - 1,
         lambda rng, size, sd: np.abs(rng.normal(0, sd, size)),
     ),
     "half_t": Family(
         ("df", "scale"),
         _positive,
         lambda x, df, scale: -0.5 * (df + 1) * np.log1p(np.square(x / scale) / df),
+        lambda df, scale: math.log(2 / (scale * math.sqrt(df))) - _log_beta(df / 2, 0.5),
+        lambda special, x, df, scale: 2 * special.stdtr(df, x / scale) - 1,
         lambda rng, size, df, scale: scale * np.abs(rng.standard_t(df, size)),
     ),
     "log_normal": Family(
         ("mean", "sd"),
         _positive,
         lambda x, mean, sd: -0.5 * np.square((np.log(x) - mean) / sd) - np.log(x),
+        lambda mean, sd: -math.log(sd * _ROOT_2PI),
+        lambda special, x, mean, sd: special.ndtr((math.log(x) - mean) / sd),
         lambda rng, size, mean, sd: rng.lognormal(mean, sd, size),
     ),
     "uniform": Family(
         ("low", "high"),
         lambda low, high: (low, high),
         lambda x, low, high: np.zeros_like(x),
+        lambda low, high: -math.log(high - low),
+        lambda special, x, low, high: (x - low) / (high - low),
         lambda rng, size, low, high: rng.uniform(low, high, size),
     ),
     "gamma": Family(
         ("shape", "rate"),
         _positive,
         lambda x, shape, rate: (shape - 1) * np.log(x) - rate * x,
+        lambda shape, rate: shape * math.log(rate) - math.lgamma(shape),
+        lambda special, x, shape, rate: special.gammainc(shape, rate * x),
         lambda rng, size, shape, rate: rng.gamma(shape, 1 / rate, size),
     ),
     "inv_gamma": Family(
         ("shape", "scale"),
         _positive,
         lambda x, shape, scale: -(shape + 1) * np.log(x) - scale / x,
+        lambda shape, scale: shape * math.log(scale) - math.lgamma(shape),
+        lambda special, x, shape, scale: special.gammaincc(shape, scale / x),
         lambda rng, size, shape, scale: scale / rng.gamma(shape, 1, size),
     ),
     "beta": Family(
         ("a", "b"),
         lambda a, b: (0.0, 1.0),
         lambda x, a, b: (a - 1) * np.log(x) + (b - 1) * np.log1p(-x),
+        lambda a, b: -_log_beta(a, b),
+        lambda special, x, a, b: special.betainc(a, b, x),
         lambda rng, size, a, b: rng.beta(a, b, size),
     ),
 }
@@ -89,8 +112,17 @@ class Prior:
         return FAMILIES[self.family].support(*self.arguments)
 
     def log_density(self, x: Floats) -> Floats:
-        """The log density up to a constant. It means nothing outside the support."""
-        return FAMILIES[self.family].log_density(x, *self.arguments)
+        """It means nothing outside the support."""
+        family = FAMILIES[self.family]
+        return family.log_density(x, *self.arguments) + family.log_constant(*self.arguments)
+
+    def share_under(self, x: float) -> float:
+        low, high = self.support
+        if not low < x < high:
+            return float(x >= high)
+        from scipy import special
+
+        return float(FAMILIES[self.family].cdf(special, x, *self.arguments))
 
     def draw(self, rng: np.random.Generator, size: int | tuple[int, ...]) -> Floats:
         return FAMILIES[self.family].draw(rng, size, *self.arguments)

@@ -27,6 +27,7 @@ MAX_SIMULATED_PEOPLE = 100_000
 MAX_SIMULATED_SEGMENTS = 10_000
 PLAINLY_MILLISECONDS = 20  # as a value of t0
 LEAST_CHAINS = {"adaptive": 8, "classic": 4}
+_CORRELATED = ["own", "none", "all"]
 
 
 class Section(BaseModel):
@@ -80,6 +81,14 @@ def _one_line(text: str) -> str:
     return text
 
 
+def _correlations(raw: Any) -> str | tuple[str, ...]:
+    if isinstance(raw, list | tuple) and raw and all(isinstance(name, str) for name in raw):
+        return tuple(raw)
+    if _lower(raw) not in _CORRELATED:
+        raise ValueError(f"should be own, none, all or a list of parameters, not {raw!r}")
+    return _lower(raw)
+
+
 # The JSON Schemas say what a typed YAML reader, such as an editor's, sees.
 _SCALAR = {"type": ["string", "number", "boolean"]}
 AnyCase = BeforeValidator(_lower)
@@ -88,6 +97,12 @@ _OneOrMany = WithJsonSchema({"anyOf": [_SCALAR, {"type": "array", "items": _SCAL
 Texts = Annotated[tuple[str, ...], BeforeValidator(_listed), _OneOrMany]
 Lines = Annotated[tuple[Line, ...], BeforeValidator(_listed), _OneOrMany]
 PriorText = Annotated[Prior, PlainValidator(_prior), PlainSerializer(str), WithJsonSchema({"type": "string"})]
+FormulaText = Annotated[str, Field(coerce_numbers_to_str=True), WithJsonSchema(_SCALAR)]
+Correlations = Annotated[
+    str | tuple[str, ...],
+    PlainValidator(_correlations),
+    WithJsonSchema({"anyOf": [{"enum": _CORRELATED}, {"type": "array", "items": {"type": "string"}}]}),
+]
 
 
 class DataSpec(Section):
@@ -125,8 +140,8 @@ class DataSpec(Section):
         return self
 
 
-class ParameterSpec(Section):
-    """A fixed value, or priors in place of the model's."""
+class TermSpec(Section):
+    """A fixed value, or priors in place of the default ones."""
 
     fixed: float | None = Field(
         default=None, description="Hold the parameter at this value, on the natural scale."
@@ -137,6 +152,7 @@ class ParameterSpec(Section):
     sigma: PriorText | None = Field(default=None, description="Pooled: the prior of the group SD.")
     variance: PriorText | None = Field(default=None, description="Pooled: the prior of the group variance.")
     prior: PriorText | None = Field(default=None, description="Not pooled: each person's prior.")
+    rope: float | None = Field(default=None, gt=0, description="A negligible change, on the link scale.")
 
     @model_validator(mode="before")
     @classmethod
@@ -147,14 +163,23 @@ class ParameterSpec(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        priors = [name for name in ("mu", "sigma", "variance", "prior") if getattr(self, name) is not None]
-        if self.fixed is not None and priors:
-            raise ValueError(f"a fixed parameter takes no {priors[0]!r}")
-        if self.fixed is None and not priors:
+        given = [name for name, value in self if value and name != "fixed"]
+        if self.fixed is not None and given:
+            raise ValueError(f"a fixed parameter takes no {given[0]!r}")
+        if self.fixed is None and not given:
             raise ValueError("give a value for fixed, mu, sigma, variance or prior")
         if self.sigma is not None and self.variance is not None:
             raise ValueError("give a prior for 'sigma' or for 'variance', not both")
         return self
+
+
+class ParameterSpec(TermSpec):
+    """What a parameter depends on. Its own priors are its intercept's."""
+
+    formula: FormulaText | None = Field(default=None, description="A right-hand side: age * session.")
+    terms: Annotated[dict[str, TermSpec], BeforeValidator(_without_empty)] = Field(
+        default={}, description="By name: the priors of the formula's terms, in the columns' own units."
+    )
 
 
 class SamplerSpec(Section):
@@ -260,6 +285,15 @@ class Spec(Section):
     model: str = Field(description="tcm, task_switching, regression, or a Python file.")
     pooling: Annotated[Literal["group", "none"] | None, AnyCase] = Field(
         default=None, description="Fit each group as a whole, or each person alone."
+    )
+    priors: Annotated[Literal["default", "published"], AnyCase] = Field(
+        default="default", description="published restores the papers' priors and pooling."
+    )
+    formula: FormulaText | None = Field(
+        default=None, description="For every free parameter that has none of its own."
+    )
+    correlations: Correlations | None = Field(
+        default=None, description="What is correlated over people. Default: own, each parameter's terms."
     )
     data: DataSpec
     options: Annotated[dict[str, Any], BeforeValidator(_without_empty)] = Field(
