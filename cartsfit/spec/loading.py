@@ -16,20 +16,24 @@ MAX_SPEC_BYTES = 1 << 20
 def load_spec(path: Path, overrides: Sequence[str] = ()) -> Spec:
     """Read a spec. Each override is KEY=VALUE with a dotted key, as `--set` takes it."""
     try:
-        raw = _read(path)
+        raw = read_spec(path)
         for override in overrides:
             _apply(raw, override)
-        if "path" in raw:
-            raise InputError("unknown key 'path' (did you mean 'data.path'? Check the indentation)")
-        if isinstance(raw.get("data"), str):
-            raise InputError(f"'data' needs a key, as in data: {{path: {raw['data']}}}")
-        spec = validate(Spec, raw | {"path": _absolute(Path.cwd(), path)}, "")
+        return spec_from(raw, path)
     except InputError as error:
         raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None
-    return _anchored(spec)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def spec_from(raw: dict[str, Any], path: Path) -> Spec:
+    """From nested strings. Paths are relative to `path`, the spec's own file, which need not exist."""
+    if "path" in raw:
+        raise InputError("unknown key 'path' (did you mean 'data.path'? Check the indentation)")
+    if isinstance(raw.get("data"), str):
+        raise InputError(f"'data' needs a key, as in data: {{path: {raw['data']}}}")
+    return _anchored(validate(Spec, raw | {"path": _absolute(Path.cwd(), path)}, ""))
+
+
+def read_spec(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             text = file.read(MAX_SPEC_BYTES + 1)

@@ -10,10 +10,20 @@ MAX_VALUES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
+class _Loader(yaml.BaseLoader):
+    """Refuses what YAML would silently cut off the front of a condition, such as the ! of `!practice`."""
+
+    def fetch_tag(self) -> None:
+        raise yaml.MarkedYAMLError(
+            problem='YAML does not take a leading ! for text: put quotes around the value, as in "!practice"',
+            problem_mark=self.get_mark(),
+        )
+
+
 def parse_yaml(text: str | bytes) -> Any:
     """Strings, lists, dicts and None. Duplicate keys are errors."""
     try:
-        root = yaml.compose(text, Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=_Loader)
         return None if root is None else _Builder().build(root, "")
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_message(error)) from None

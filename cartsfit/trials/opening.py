@@ -1,27 +1,33 @@
 """A spec's `data` block to a source: which files, and who is in them."""
 
 from pathlib import Path
+from typing import Any
 
-import pyarrow as pa
+from pydantic import Field
 
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials.cells import EMPTY, Cells
 from cartsfit.trials.finding import find_files
 from cartsfit.trials.records import COUNTERS
-from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, IN_MEMORY, Source
+from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, Source
 from cartsfit.trials.spelling import name_key
 from cartsfit.trials.tables import InMemory, Table
 
 _USUAL_NAMES = (*IDENTIFIERS, "participant_id", *COUNTERS, "response", "rt", "correct")
 
 
-def open_source(data: DataSpec, table: pa.Table | None = None) -> Source:
-    """Find the files and read their headers. A user's `table` stands in for the files of data.path."""
+class TableData(DataSpec):
+    """A data block over a user's Arrow table. `path` only names it in messages."""
+
+    table: Any = Field(exclude=True, repr=False)
+
+
+def open_source(data: DataSpec) -> Source:
+    """Find the files and read their headers."""
     people = open_people(data.participants, "data.participants", data) if data.participants else None
-    if table is not None:
-        data = data.model_copy(update={"path": IN_MEMORY})
-        source = Source([Table(str(IN_MEMORY), InMemory(table), {})], data, people)
+    if isinstance(data, TableData):
+        source = Source([Table(str(data.path), InMemory(data.table), {})], data, people)
     else:
         found = find_files(data.path, "data.path")
         if len(found) > 1 and data.participants:

@@ -110,9 +110,9 @@ def is_empty(column: NDArray[Any]) -> Mask:
     return np.isnan(column) if column.dtype.kind == "f" else column < 0
 
 
-def some_of(names: Sequence[str], most: int = 10) -> str:
+def some_of(names: Sequence[str], most: int = 10, separator: str = ", ") -> str:
     """For a message that must stay short however many there are."""
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return separator.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def positions_in_segments(starts: Rows) -> Rows:

@@ -8,7 +8,7 @@ from cartsfit.trials.ordering import Sequenced
 from cartsfit.trials.source import Source
 
 # Nobody's usual response takes over 50 seconds, or under 50 milliseconds.
-_UNIT_DIVIDE = 50
+SLOWEST_USUAL = 50
 
 
 def in_seconds(source: Source, rt: Floats, found: Sequenced) -> None:
@@ -27,14 +27,14 @@ def in_seconds(source: Source, rt: Floats, found: Sequenced) -> None:
 
 
 def _check_unit(source: Source, rt: Floats, found: Sequenced) -> None:
-    """Person by person, because files from two versions of a task may differ."""
+    """Person by person, because files from two versions of a task may differ. Screening finds odd blocks."""
     in_ms = source.data.rt_unit == "ms"
     timed = rt > 0
-    odd = timed & ((rt > _UNIT_DIVIDE) != in_ms)
+    odd = timed & ((rt > SLOWEST_USUAL) != in_ms)
     odds, all_timed = (
         np.add.reduceat(each, found.person_starts[:-1], dtype=np.int64) for each in (odd, timed)
     )
-    if not (wrong := 2 * odds > all_timed).any():
+    if not (wrong := odds > 0.9 * all_timed).any():
         return
     start = found.person_starts[np.argmax(wrong)]
     index = start + np.argmax(odd[start:])

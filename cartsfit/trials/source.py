@@ -21,7 +21,6 @@ from cartsfit.trials.variants import spellings
 
 MAX_TRIALS = 100_000_000
 FILE_STEM = "(file)"  # the participant's heading where the spec says that no column gives it
-IN_MEMORY = Path("the table")  # stands for data.path in messages
 _NARROW = 14  # columns
 IDENTIFIERS = ("participant", "group", "condition")
 _USUAL = (*IDENTIFIERS, "block", "game", "trial", "response", "rt")
@@ -62,9 +61,9 @@ class Source:
     @classmethod
     def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> "Source":
         """A table of ours, such as a simulated one. Of `data`, only score_where applies."""
-        scoring = DataSpec(path=IN_MEMORY, score_where=data.score_where if data else None)
+        scoring = DataSpec(path=Path("the table"), score_where=data.score_where if data else None)
         constants = {} if "participant" in table.column_names else {"participant": "1"}
-        source = cls([Table(str(IN_MEMORY), InMemory(table), constants)], scoring)
+        source = cls([Table("the table", InMemory(table), constants)], scoring)
         source.is_ours = True
         return source
 

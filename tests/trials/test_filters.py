@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials import Column, open_source, read_trials
+from cartsfit.trials.opening import TableData
 from tests.trials.tables import CLEAN, COLUMNS, EXPECTED, HEADER, ROWS, lines, plain, saved
 
 OUTCOMES = ("rt", "response", "correct")
@@ -170,14 +171,21 @@ def test_the_hash_is_of_what_was_read(tmp_path):
         read_trials(source, COLUMNS, "block")
 
 
-def test_the_data_block_applies_to_a_table_in_memory(tmp_path):
-    table = pa.table({"key": [4, 1, 4], "latency": [500, 600, 700], "practice": [True, False, False]})
-    data = DataSpec(
-        path=tmp_path / "absent",
+def test_the_data_block_applies_to_a_table_in_memory():
+    table = pa.table(
+        {
+            "key": pa.array("414", pa.string_view()),
+            "latency": [500, 600, 700],
+            "practice": [True, False, False],
+        }
+    )
+    data = TableData(
+        table=table,
+        path="the table",
         columns={"response": "key", "rt": "latency"},
         values={"response": {"old": "4", "new": "1"}},
         rt_unit="ms",
         keep_rows="not practice",
     )
-    trials = read_trials(open_source(data, table), COLUMNS[2:], None, OUTCOMES)
+    trials = read_trials(open_source(data), COLUMNS[2:], None, OUTCOMES)
     assert plain(trials) == {("1", "all", None): [[("new", 0.6), ("old", 0.7)]]}
