@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class RunError(Exception):
     """Work that could not be done: exit status 1."""
+
+
+class ConvergenceWarning(UserWarning):
+    """In Python, what exit status 3 says: the results are written, but some unit did not converge."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -28,10 +29,20 @@ def write_predictions(
     names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
     store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
     suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
-    path = output or store.folder / f"predictions{suffix}.parquet"
-    check_destination(path, store.study.trials.files)
+    path = _destination([store], f"predictions{suffix}.parquet", output)
     breakdowns = [tuple(names)] if asked else store.study.model.cells
-    return store, path, predict(store, path, breakdowns, draws, jobs)
+    with nullcontext(output) if output else store.files.writing(path) as file:
+        groups = predict(store, file, breakdowns, draws, jobs)
+    return store, path, groups
+
+
+def _destination(stores: Sequence[Store], name: str, output: Path | None) -> Path:
+    """The file that the user chose, or else `name` in the first results folder; checked before the work."""
+    if output is None:
+        stores[0].files.require_free(name)
+        return stores[0].folder / name
+    check_destination(output, [file for store in stores for file in store.study.trials.files])
+    return output
 
 
 def short_names(paths: Sequence[Path]) -> list[str]:
@@ -45,10 +56,9 @@ def write_comparison(
     stores: Mapping[str, Store], draws: int, output: Path | None, jobs: int | None, say: Callable[[str], None]
 ) -> tuple[Path, pa.Table]:
     first = next(iter(stores.values()))
-    path = output or first.folder / "comparison.parquet"
-    check_destination(path, [file for store in stores.values() for file in store.study.trials.files])
+    path = _destination(list(stores.values()), "comparison.parquet", output)
     table = compare(stores, path.parent, draws, jobs)
-    write_table(path, table, first.digest)
+    (write_table if output else first.files.write_table)(path, table, first.digest)
     for row in table.slice(0, len(stores)).to_pylist():
         if row["pareto_k_high"]:
             say(

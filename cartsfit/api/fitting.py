@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cartsfit.analyses.outputs import SUMMARIES
 from cartsfit.analyses.overview import notes_on
+from cartsfit.analyses.screening import require_screened
 from cartsfit.execution.resources import plan_array
 from cartsfit.execution.runner import fit_study
 from cartsfit.execution.slurm import write_scripts
@@ -18,7 +19,7 @@ Say = Callable[[str], None]
 
 
 def fit_here(study: Study, jobs: int | None, shard: Shard | None, force: bool, say: Say) -> Store:
-    for note in notes_on(study):
+    for note in notes_on(study, require_screened(study)):
         say(f"Note: {note}")
     return fit_study(study, SUMMARIES, jobs, shard, force, say)
 
@@ -27,6 +28,7 @@ def write_job_array(
     study: Study, overrides: Sequence[str], force: bool, allow_unconverged: bool, say: Say
 ) -> Path:
     """Write SLURM scripts for what is not fitted yet, and give the one that submits the others."""
+    require_screened(study)
     store = Store(study)
     check_storable(study, store.units)
     require_consent(store, force)

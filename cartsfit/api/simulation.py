@@ -11,7 +11,7 @@ from cartsfit.analyses import recovery, simulation
 from cartsfit.analyses.given import GivenValues
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import Spec
-from cartsfit.store.frames import write_table
+from cartsfit.store.folder import Folder
 from cartsfit.store.identity import digest, settings_of
 from cartsfit.trials.exporting import check_destination, export_table, table_of
 from cartsfit.trials.finding import find_files
@@ -70,13 +70,15 @@ def write_recovery(
     replicates = replicates or math.ceil(_RECOVERY_PEOPLE / len(study.people))
     for reason in recovery.not_generative(study) if from_prior else ():
         say(f"Note: {reason}, so the ranks need not be uniform")
+    files = Folder(spec.output)
+    files.require_free("recovery_cases.parquet", "recovery.parquet")
     spec.output.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
     say(f"Replicates: {replicates:,}; people in each: {len(study.people):,}")
     cases = recovery.recover(study, replicates, from_prior, jobs)
     summary, stamp = recovery.recovery_summary(cases, from_prior), digest(settings_of(study))
-    write_table(spec.output / "recovery_cases.parquet", cases, stamp)
-    write_table(path := spec.output / "recovery.parquet", summary, stamp)
+    files.write_table("recovery_cases.parquet", cases, stamp)
+    files.write_table("recovery.parquet", summary, stamp)
     converged = cases["converged"].to_pylist()
     if not all(converged):
         say(f"{1 - sum(converged) / len(converged):.1%} of the cases are from unconverged fits; they count")
-    return path, summary
+    return spec.output / "recovery.parquet", summary

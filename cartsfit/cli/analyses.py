@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cartsfit.api import DRAWS_RANGE
 from cartsfit.cli.common import say
 
 if TYPE_CHECKING:
     from cartsfit.store.results import Store
 
-_DRAWS = click.IntRange(40, 20_000)
+_DRAWS = click.IntRange(*DRAWS_RANGE)
 
 
 def draws_option(default: int, text: str) -> Any:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from cartsfit.api import COMPARISON_DRAWS
 from cartsfit.cli.analyses import draws_option, table_option, warn_if_unconverged
 from cartsfit.cli.common import say, set_option, show_table
 from cartsfit.cli.results import jobs_option
@@ -14,7 +15,7 @@ _SHOWN = ("model", "elpd_loo", "elpd_diff", "se_diff", "p_loo", "waic", "dic", "
 @click.command()
 @click.argument("configs", metavar="CONFIG...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @set_option
-@draws_option(1000, "Posterior draws for PSIS-LOO and WAIC.")
+@draws_option(COMPARISON_DRAWS, "Posterior draws for PSIS-LOO and WAIC.")
 @table_option("comparison.parquet in the first spec's results folder")
 @jobs_option
 def command(

@@ -10,12 +10,12 @@ from typing import Any
 import click
 
 from cartsfit import __version__
+from cartsfit.api import THREAD_VARIABLES
 from cartsfit.cli.common import say
 from cartsfit.errors import InputError, RunError
 
 # Set before numpy loads: it starts faster, and no draw depends on the number of cores.
-for _library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
-    os.environ[f"{_library}_THREADS"] = "1"
+os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
 
 # In the order of a study. Command NAME is `cartsfit.cli.NAME.command`.
 COMMANDS = (
@@ -27,6 +27,7 @@ COMMANDS = (
     "predict",
     "compare",
     "report",
+    "export",
     "evaluate",
     "simulate",
     "recover",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cartsfit.api import PREDICTION_DRAWS
 from cartsfit.cli.analyses import draws_option, table_option, warn_if_unconverged
 from cartsfit.cli.common import say, show_table, spec_command
 from cartsfit.cli.results import jobs_option
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     metavar="COLUMNS",
     help="Break trials down by these columns, separated by commas. Default: the model's own cells.",
 )
-@draws_option(200, "Posterior draws to simulate from.")
+@draws_option(PREDICTION_DRAWS, "Posterior draws to simulate from.")
 @table_option("predictions.parquet (with --by, predictions_by_<columns>.parquet) in the results folder")
 @jobs_option
 def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jobs: int | None) -> None:

@@ -1,0 +1,40 @@
+"""What every call from Python needs, and the command line arranges for itself."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+
+from threadpoolctl import threadpool_limits
+
+from cartsfit.api import THREAD_VARIABLES
+from cartsfit.errors import InputError, RunError
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+@contextmanager
+def as_a_command(jobs: int | None = None) -> Iterator[None]:
+    """Give BLAS one thread, here and in workers, so that no draw depends on the caller's settings."""
+    if jobs is not None:
+        require_count("jobs", jobs, 1)
+    before = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    try:
+        with threadpool_limits(1):
+            yield
+    except OSError as error:
+        raise RunError(str(error)) from error
+    finally:
+        for name in THREAD_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def require_count(name: str, value: object, least: int, most: float = float("inf")) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least:,}" if most == float("inf") else f"from {least:,} to {most:,}"
+        raise InputError(f"{name}= should be a whole number {limits}, not {value!r}")

@@ -1,0 +1,145 @@
+"""`Fit`: a results folder, as Python users hold it."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cartsfit.api import DRAWS_RANGE, PREDICTION_DRAWS
+from cartsfit.api.analyses import write_predictions
+from cartsfit.api.calling import as_a_command, require_count
+from cartsfit.api.reopening import open_with_trials, read_manifest
+from cartsfit.errors import ConvergenceWarning, InputError, RunError
+from cartsfit.fitting.units import count_units
+from cartsfit.spec.validation import suggest
+from cartsfit.store.folder import Folder
+from cartsfit.store.results import Store
+
+_STATISTICS = ("mean", "sd", "median", "hpd_low", "hpd_high", "pct_above_zero")
+# Tables that a folder may lack, since its release did not write them or its model has no such rows.
+_COLUMNS_IF_ABSENT = {
+    "effects": ("group", "parameter", "term", "role", *_STATISTICS, "bayes_factor", "pct_in_rope"),
+    "correlations": ("group", "parameter_a", "term_a", "parameter_b", "term_b", *_STATISTICS),
+    "people": ("participant", "group"),
+}
+_PROBLEMS_SHOWN = 3
+
+
+class Fit:
+    """A finished fit. Make one with `cartsfit.fit` or `cartsfit.load`."""
+
+    def __init__(self, folder: Path, store: Store | None = None) -> None:
+        self.folder = folder
+        self.manifest = read_manifest(folder)
+        self._files, self._store = Folder(folder), store
+
+    @property
+    def converged(self) -> bool:
+        """Whether every unit converged. If not, do not report the results."""
+        return self.manifest["converged"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each parameter of each person and group."""
+        return self.table("summary")
+
+    @property
+    def contrasts(self) -> pd.DataFrame:
+        """Differences between groups, and between conditions."""
+        return self.table("contrasts")
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row for each term of each parameter's formula."""
+        return self.table("effects")
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        """Correlations, over people, between pairs of terms."""
+        return self.table("correlations")
+
+    @property
+    def people(self) -> pd.DataFrame:
+        """Each person's trials, accuracy and RTs, and what the screening found."""
+        return self.table("people")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any table in the folder, by its path without the ending, as in "derived/medians"."""
+        self._require_unchanged()
+        if (self.folder / f"{name}.parquet").is_file():
+            return self._files.read_table(f"{name}.parquet")
+        if name in _COLUMNS_IF_ABSENT:
+            return pd.DataFrame(columns=_COLUMNS_IF_ABSENT[name])
+        paths = self._files.find("*.parquet", "derived/*.parquet")
+        names = [str(path.relative_to(self.folder).with_suffix("")) for path in paths]
+        raise InputError(f"{self.folder} has no table {name!r}{suggest(name, names)}")
+
+    def to_arviz(self, *, log_likelihood: bool = False, thin: int = 1) -> Any:
+        """The draws for ArviZ. `az.loo` needs each trial's `log_likelihood`. `thin=5` keeps one in five."""
+        from cartsfit.api.inference_data import draws_tree, for_arviz, require_extra
+
+        require_count("thin", thin, 1)
+        require_extra("arviz")
+        self._require_unchanged()
+        with as_a_command():
+            store = self.open_store() if log_likelihood else self._store
+            tree = draws_tree(self.folder, self.manifest, store, log_likelihood, thin)
+        return for_arviz(tree)
+
+    def predict(
+        self, by: str | Sequence[str] = (), *, draws: int = PREDICTION_DRAWS, jobs: int | None = None
+    ) -> pd.DataFrame:
+        """Posterior predictive summaries beside the observed ones, in the model's cells or `by` columns."""
+        require_count("draws", draws, *DRAWS_RANGE)
+        with as_a_command(jobs):
+            columns = [by] if isinstance(by, str) else by
+            _, path, _ = write_predictions(self.open_store().study.spec, columns, draws, None, jobs)
+        warn_if_unconverged(self)
+        return self._files.read_table(path)
+
+    def report(self, *, jobs: int | None = None) -> Path:
+        """Write report.html and its figures into the folder, and give the page's path."""
+        from cartsfit.report.page import write_report
+        from cartsfit.report.results import Results
+
+        with as_a_command(jobs):
+            page = write_report(Results(self.open_store()), jobs)
+        warn_if_unconverged(self)
+        return page
+
+    def __repr__(self) -> str:
+        units, spec = self.manifest["units"], self.manifest["spec"]
+        people = len({participant for unit in units for participant in unit["participants"]})
+        return (
+            f"Fit of {spec['model']} to {people:,} {'person' if people == 1 else 'people'}"
+            f" (pooling: {spec['pooling']}) in {self.folder}\n{_verdict(self)}"
+        )
+
+    def open_store(self) -> Store:
+        """The results together with their trials and model."""
+        self._require_unchanged()
+        if self._store is None:
+            self._store = open_with_trials(self.folder, self.manifest, None, None)
+        return self._store
+
+    def _require_unchanged(self) -> None:
+        if read_manifest(self.folder)["digest"] != self.manifest["digest"]:
+            raise RunError(f"{self.folder} has been fitted again since this Fit was made: load it anew")
+
+
+def _verdict(fit: Fit) -> str:
+    units = fit.manifest["units"]
+    short = [unit for unit in units if not unit["converged"]]
+    if not short:
+        return f"Converged: {len(units):,} of {count_units(len(units))}"
+    lines = [f"NOT CONVERGED: {len(short):,} of {count_units(len(units))}. Do not report these results"]
+    lines += [f"  {unit['label']!r}: {unit['problems'][0]}" for unit in short[:_PROBLEMS_SHOWN]]
+    return "\n".join(lines)
+
+
+def warn_if_unconverged(fit: Fit) -> None:
+    """Call it from a public function, so that the warning names the user's own line."""
+    if not fit.converged:
+        warnings.warn(repr(fit), ConvergenceWarning, stacklevel=3)
