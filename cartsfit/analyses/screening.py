@@ -50,11 +50,7 @@ def screen(study: Study) -> list[Screened]:
     few = max(np.median([row.scored for row in rows]) / 5, FEW_TRIALS if study.model.outcomes else 1)
     for index, row in enumerate(rows):
         if row.scored < few and not row.problem:
-            count = (
-                f"only {row.scored} scored trial(s)"
-                if row.scored
-                else "no scored trial, so their fit is the prior"
-            )
+            count = f"only {row.scored} scored trial(s)" if row.scored else "no scored trial"
             rows[index] = replace(row, oddity=_joined(count, row.oddity))
     return rows
 
@@ -82,7 +78,7 @@ def undecided(rows: list[Screened]) -> str:
             *(f"Participant {row.name} {row.problem}." for row in failed[:20]),
             *([f"So do {len(failed) - 20:,} more."] if len(failed) > 20 else []),
             "If the data are misread, mend them or the data block. Otherwise leave these people out with"
-            f" data.exclude: {{participant: [{listed}]}}, or fit them as they are by listing them in data.accept",
+            f" data.exclude: {{participant: [{listed}]}}, or fit them as they are with data.accept",
         ]
     )
 
@@ -99,9 +95,12 @@ def screening_notes(rows: list[Screened]) -> list[str]:
         "Fitted by data.accept": [
             f"{row.name} {row.problem}" for row in rows if row.problem and row.accepted
         ],
-        "Worth a look": [f"{row.name} has {row.oddity}" for row in rows if row.oddity],
+        "Worth a look": [f"{row.name} has {row.oddity}" for row in rows if row.oddity and row.scored],
     }
-    return [f"{title}: {some_of(people, separator='; ')}." for title, people in found.items() if people]
+    notes = [f"{title}: {some_of(people, separator='; ')}." for title, people in found.items() if people]
+    if unfit := [row.name for row in rows if not row.scored]:
+        notes.append(f"No trial is scored for participant {some_of(unfit)}: their fit is the prior.")
+    return notes
 
 
 def _screened(study: Study, person: Person, threshold: float) -> Screened:
@@ -156,7 +155,7 @@ def _other_unit(person: Person, segment: str | None) -> str | None:
         if odd.sum() > 1 and (
             where := _blocks(person, odd, timed, segment) or _runs(person, odd, timed, least_run)
         ):
-            return f"has RTs in another unit in {where}: {np.median(rt[odd]):.3g} s is about 1,000 times too {how}"
+            return f"has RTs in another unit in {where} ({np.median(rt[odd]):.3g} s is far too {how})"
     return None
 
 

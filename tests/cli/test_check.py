@@ -38,7 +38,7 @@ def test_gaps_and_unscored_people_are_noted(tmp_path):
         "check", CAR, data__path=tmp_path / "filtered.csv", data__score_where="participant != 's03'"
     ).stderr
     assert "Gaps in the trial numbers: 80 missing" in notes
-    assert "'s03' has no scored trial" in notes
+    assert "No trial is scored for participant 's03'" in notes
 
 
 def test_a_fixed_t0_above_some_rts_is_noted():
