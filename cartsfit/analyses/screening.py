@@ -166,7 +166,7 @@ def _blocks(person: Person, odd: Mask, timed: Mask, segment: str | None) -> str:
         return ""
     if not person.segment_labels:
         return _runs(person, odd, timed, LEAST_RUN) or "most trials"
-    return f"{segment} {some_of([person.segment_labels[index] for index in filled])}"
+    return f"{segment} {some_of([person.segment_labels[index] for index in filled.tolist()])}"
 
 
 def _runs(person: Person, odd: Mask, timed: Mask, least: int) -> str:

@@ -3,6 +3,7 @@
 Cleaning and checking then cost a step for each value, not for each row.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from cartsfit.trials.records import Mask, Rows
 from cartsfit.trials.spelling import Lookup
 
 # In these cases only: Nan is a name, and na a syllable.
-EMPTY = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A", "<NA>")
+EMPTY = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>")
 EMPTY_VALUE = "empty"  # what data.values calls an empty cell
 
 
@@ -49,12 +50,18 @@ class Cells:
     def is_text(self) -> bool:
         return bool(self.values.type != pa.float64())
 
-    def cleaned(self, mapping: Mapping[str, Sequence[str]], empty: Sequence[str]) -> "Cells":
-        """Without stray spaces, in our values by `mapping`, and with null for what spells `empty`."""
+    def cleaned(
+        self, mapping: Mapping[str, Sequence[str]], empty: Sequence[str], lists: bool = False
+    ) -> "Cells":
+        """Without stray spaces, in our values by `mapping`, and with null for what spells `empty`.
+
+        With `lists`, a list of one item, such as ['left'], is that item.
+        """
         if not self.is_text and not mapping:
             return self
         texts = _trimmed(_as_text(self.values))
         if not mapping:
+            texts = _only_items(texts) if lists else texts
             return Cells(pc.if_else(pc.is_in(texts, pa.array(empty, texts.type)), None, texts), self.index)
         ours = [None if name.lower() in ("", EMPTY_VALUE) else name for name in mapping]
         theirs = Lookup(
@@ -62,11 +69,16 @@ class Cells:
         )
         distinct = Cells(texts, self.index).distinct
 
-        def translate(text: str) -> str | None:
-            code = theirs.find(text)
-            return ours[code] if code >= 0 else None if text in empty else text
+        items = _only_items(distinct.values).to_pylist() if lists else distinct.texts
 
-        return Cells(pa.array([translate(text or "") for text in distinct.texts], texts.type), distinct.index)
+        def translate(text: str, item: str) -> str | None:
+            code = theirs.find(text) if theirs.find(text) >= 0 else theirs.find(item)
+            return ours[code] if code >= 0 else None if item in empty else item
+
+        translated = [
+            translate(text or "", item or "") for text, item in zip(distinct.texts, items, strict=True)
+        ]
+        return Cells(pa.array(translated, texts.type), distinct.index)
 
     @cached_property
     def distinct(self) -> "Cells":
@@ -110,10 +122,21 @@ class Cells:
         return self.distinct.rows_with(np.array([each == text for each in self.distinct.texts], bool))
 
 
-def how_to_map(name: str, text: str, *meanings: str) -> str:
-    """Advice on a cell that cannot be read."""
-    examples = " or ".join(f"{{{meaning}: [{text!r}]}}" for meaning in (*meanings, EMPTY_VALUE))
+def how_to_map(name: str, text: str, *meanings: str, nullable: bool = True) -> str:
+    """Advice on a cell that cannot be read. Where a value is needed, `empty` would lead to another error."""
+    if re.fullmatch(r"\[.+,.+\]", text):
+        return "A trial has one value, not a list: save the one that counts, such as the first key's"
+    meanings = (*meanings, EMPTY_VALUE) if nullable else meanings
+    if not meanings:
+        return "Correct it, or drop the row with data.keep_rows if it is no trial"
+    examples = " or ".join(f"{{{meaning}: [{text!r}]}}" for meaning in meanings)
     return f"Say what it means in data.values.{name}, as in {examples}"
+
+
+def _only_items(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.starts_with(texts, "[")).as_py():
+        return texts
+    return pc.replace_substring_regex(texts, r"""^\[ *(?:u?['"]([^'"]*)['"]|([^,'"]*?)) *\]$""", r"\1\2")
 
 
 def _index_type(size: int) -> np.dtype[Any]:

@@ -4,25 +4,25 @@ import csv
 import io
 from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
 from cartsfit.errors import InputError
 from cartsfit.trials.cells import EMPTY
-from cartsfit.trials.quoting import refuse_open_quote
+from cartsfit.trials.formats import COMPRESSIONS
 from cartsfit.trials.spelling import name_key
 
 _SEPARATORS = ",\t;|"
 _HEAD_BYTES = 1 << 17
 _HEAD_ROWS = 60
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_NOT_TEXT = "not Parquet or UTF-8 text: save it as CSV UTF-8"
 
 
 @dataclass(frozen=True)
@@ -34,36 +34,79 @@ class _Layout:
 
 
 class DelimitedFile:
-    """`expected` holds the keys of names that a header is likely to have."""
+    """`expected` holds the keys of names that a header is likely to have. `content` replaces the file's."""
 
-    def __init__(self, path: Path, expected: Collection[str]) -> None:
+    def __init__(
+        self, path: Path, expected: Collection[str], encoding: str, content: bytes | None = None
+    ) -> None:
         self.path = path
-        with pa.input_stream(path) as stream:
+        self._encoding = encoding
+        self._content = content
+        with self._open() as stream:
             head = stream.read(_HEAD_BYTES)
-        if b"\0" in head:
-            raise InputError(f"{path}: {_NOT_TEXT}")
         # Only the columns that are used need to be valid text, and Arrow checks those.
-        text = head.decode("utf-8-sig", errors="replace")
+        text = head.decode(encoding, errors="replace").removeprefix("\ufeff")
+        if "\0" in text:
+            raise self._not_text()
         if not text.strip():
             raise InputError(f"{path}: the file is empty")
-        self._layout = _find_layout(list(islice(io.StringIO(text, newline=None), _HEAD_ROWS)), expected)
+        lines = list(islice(io.StringIO(text, newline=None), _HEAD_ROWS))
+        self._layout = _find_layout(lines, expected)
         self.names = self._layout.names
         self.first_row = self._layout.lines_before_data + 1
         self.skipped: list[int] = []
         # Low on purpose, so that long rows further down cannot get a file refused.
-        self.least_rows = path.stat().st_size * head.count(b"\n") // len(head) // 2
+        self.least_rows = path.stat().st_size * text.count("\n") // len(head) // 2
 
     def read(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
-        table = self._parse(positions, numbers)
-        rows = table.num_rows + len(self.skipped)
-        refuse_open_quote(self.path, self._layout.separator, self._layout.lines_before_data, rows)
+        try:
+            table = self._parse(positions, numbers)
+        except UnicodeError:
+            raise self._not_text() from None
+        self._refuse_open_quote(table.num_rows + len(self.skipped))
         return table
 
     def empty_lines(self) -> list[int]:
         """The positions, among the rows read, of lines that lack even separators."""
-        with io.TextIOWrapper(pa.input_stream(self.path), "utf-8", errors="replace") as text:
-            rows = csv.reader(islice(text, self.first_row - 1, None), delimiter=self._layout.separator)
+        with self._data_lines() as lines:
+            rows = csv.reader(lines, delimiter=self._layout.separator)
             return [n - bisect(self.skipped, n + self.first_row) for n, row in enumerate(rows) if not row]
+
+    def _open(self) -> pa.NativeFile:
+        if self._content is not None:
+            return pa.BufferReader(self._content)
+        return pa.input_stream(self.path, COMPRESSIONS.get(self.path.suffix.lower()))
+
+    @contextmanager
+    def _data_lines(self) -> Iterator[Iterator[str]]:
+        csv.field_size_limit(1 << 26)
+        with io.TextIOWrapper(self._open(), self._encoding, errors="replace") as text:
+            yield islice(text, self._layout.lines_before_data, None)
+
+    def _refuse_open_quote(self, rows: int) -> None:
+        """A quote that is never closed makes one cell of all the rows after it, and parsers let that pass.
+
+        `rows` is how many the parser found. Only a file with more lines than that is read again.
+        """
+        if _count_lines(self._open()) <= self._layout.lines_before_data + rows:
+            return
+        with self._data_lines() as lines:
+            reader = csv.reader(lines, delimiter=self._layout.separator, strict=True)
+            while True:
+                line = reader.line_num + 1
+                try:
+                    next(reader)
+                except StopIteration:
+                    return
+                except csv.Error:
+                    if reader.line_num > line:
+                        raise InputError(
+                            f'{self.path}, line {self._layout.lines_before_data + line}: a cell opens with "'
+                            " and is not closed, so it would swallow the rows below"
+                        ) from None
+
+    def _not_text(self) -> InputError:
+        return InputError(f"{self.path}: {wrong_encoding(self._encoding)}")
 
     def _parse(self, positions: Sequence[int], numbers: Collection[int]) -> pa.Table:
         types = dict.fromkeys(positions, _TEXT)
@@ -82,8 +125,9 @@ class DelimitedFile:
         """Rows are numbered only when one thread reads them, which is the `careful` way."""
         wanted = {str(position): kind for position, kind in types.items()}
         return arrow_csv.read_csv(
-            self.path,
+            self._open(),
             arrow_csv.ReadOptions(
+                encoding=self._encoding,
                 skip_rows=self._layout.lines_before_data,
                 column_names=[str(position) for position in range(len(self.names))],
                 use_threads=not careful,
@@ -115,11 +159,26 @@ class DelimitedFile:
                 + (" (a decimal comma, or a comma in a label, needs quotes around it)" if commas else "")
             )
         if "UTF8" in str(error):
-            return InputError(f"{self.path}: {_NOT_TEXT}")
+            return self._not_text()
         if "Empty CSV" in str(error) or "skip initial" in str(error):
             return InputError(f"{self.path}: there are no rows under the header")
-        refuse_open_quote(self.path, self._layout.separator, self._layout.lines_before_data, rows=0)
+        self._refuse_open_quote(rows=0)
         return InputError(f"{self.path}: {error}")
+
+
+def wrong_encoding(encoding: str) -> str:
+    return (
+        f"this is not {encoding} text. Name its encoding in data.encoding: utf-16 (E-Prime, and Excel's"
+        " Unicode text), cp1252 (Excel's CSV on Western Windows) or utf-8, for example"
+    )
+
+
+def _count_lines(stream: pa.NativeFile) -> int:
+    lines, last = 0, b"\n"
+    with stream:
+        while block := stream.read(1 << 18):
+            lines, last = lines + int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))), block
+    return lines + (not last.endswith(b"\n"))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from cartsfit.errors import InputError
 from cartsfit.files import atomic
-from cartsfit.trials.finding import PARQUET_SUFFIXES
+from cartsfit.trials.formats import FORMATS
 from cartsfit.trials.labels import read_labels
 from cartsfit.trials.numbers import parse_numbers
 from cartsfit.trials.records import COUNTERS, Person, Rows
@@ -80,7 +80,7 @@ def _numbers(values: NDArray[np.float64], name: str) -> pa.Array:
 
 def check_destination(path: Path, inputs: Sequence[Path], advice: str = "") -> None:
     """Refuse, before any work, a file that cannot be written or that would replace an input."""
-    if path.suffix.lower() not in (*PARQUET_SUFFIXES, *_SEPARATORS):
+    if path.suffix.lower() not in (*FORMATS["Parquet"], *_SEPARATORS):
         raise InputError(f"{path}: the name should end in .parquet, .csv or .tsv")
     if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
         raise InputError(f"{path} is an input of this command. Write to another file{advice}")

@@ -21,7 +21,11 @@ Codes = NDArray[np.int32]
 
 
 def read_labels(
-    source: Source, names: Sequence[str], rows: Rows, allowed: Sequence[str] | None = None
+    source: Source,
+    names: Sequence[str],
+    rows: Rows,
+    allowed: Sequence[str] | None = None,
+    nullable: bool = False,
 ) -> tuple[dict[str, Codes], tuple[str, ...]]:
     """Columns that share their codes, at `rows`, and the labels that the codes stand for."""
     columns = {name: source.cells(name).distinct.at(rows) for name in names}
@@ -43,7 +47,7 @@ def read_labels(
                 position,
                 name,
                 f"{text!r} is not {' or '.join(map(repr, levels))}{suggest(text, levels)}. "
-                + how_to_map(name, text, levels[0]),
+                + how_to_map(name, text, *levels[:2], nullable=nullable),
             )
         coded[name] = codes[cells.index]
     return coded, levels

@@ -15,9 +15,9 @@ from cartsfit.trials.spelling import Lookup
 
 
 def trial_rows(source: Source, contents: Sequence[str], outcomes: Sequence[str]) -> tuple[Mask, list[str]]:
-    """Which rows are trials, and notes. `contents` are the model's columns, without those that order rows."""
+    """Which rows are trials, and notes. A trial fills one of the columns `contents`."""
     notes = _on_keep_rows(source)
-    telling = [name for name in dict.fromkeys([*contents, "trial"]) if source.has_own(name)]
+    telling = [name for name in dict.fromkeys(contents) if source.has_own(name)]
     blank = source.kept & bool(telling)
     for name in telling:
         if blank.any():

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity))$"
 _NO_NUMBER = ("na", "n/a", "nan", "none", "null", "#n/a", ".", "-", "--", "–", "—", "[]")
 _TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
-_OPPOSITES = {"correct": ("incorrect", "error", "wrong"), "congruent": ("incongruent",)}
+_NEGATIONS = ("in", "un", "non", "non-", "not ")
 
 
 def parse_numbers(cells: Cells) -> tuple[Floats, Mask]:
@@ -39,13 +39,15 @@ def parse_numbers(cells: Cells) -> tuple[Floats, Mask]:
     return numbers, ~harmless.fill_null(True).to_numpy(zero_copy_only=False)
 
 
-def read_numbers(source: Source, name: str, rows: Rows) -> Floats:
+def read_numbers(source: Source, name: str, rows: Rows, nullable: bool = False) -> Floats:
     cells = source.cells(name).at(rows)
     numbers, other = parse_numbers(cells)
     if found := cells.first(other | np.isinf(numbers), rows):
         position, text = found
         separated = text.replace(",", "").replace(".", "").replace("'", "").replace(" ", "").isdigit()
-        fix = "Save it without thousands separators" if separated else how_to_map(name, text)
+        fix = (
+            "Save it without thousands separators" if separated else how_to_map(name, text, nullable=nullable)
+        )
         raise source.error(position, name, f"{text!r} is not a number. {fix}")
     if found := cells.first(_thousands(cells, numbers), rows):
         position, text = found
@@ -66,19 +68,40 @@ def _thousands(cells: Cells, numbers: Floats) -> Mask:
 def parse_flags(cells: Cells, name: str) -> NDArray[np.int8]:
     """For each of the cells' values: 1, 0, -1 if empty, or -2 if it is something else."""
     meanings = dict.fromkeys(("", *_NO_NUMBER), -1) | dict.fromkeys(_TRUE, 1) | dict.fromkeys(_FALSE, 0)
-    if name in _OPPOSITES:
-        meanings |= {name: 1} | dict.fromkeys(_OPPOSITES[name], 0)
+    # A column may hold its own name or the opposite, as in correct and incorrect.
+    opposites = [prefix + name for prefix in _NEGATIONS] + (["error", "wrong"] if name == "correct" else [])
+    meanings = {name: 1} | dict.fromkeys(opposites, 0) | meanings
     return np.array([meanings.get(value_key(text or ""), -2) for text in cells.texts], np.int8)
 
 
-def read_flags(source: Source, name: str, rows: Rows) -> NDArray[np.int8]:
+def read_flags(source: Source, name: str, rows: Rows, nullable: bool = False) -> NDArray[np.int8]:
     cells = source.cells(name).distinct.at(rows)
     flags = parse_flags(cells, name)
     if found := cells.first(flags == -2, rows):
         position, text = found
-        fix = how_to_map(name, text, "true")
+        fix = how_to_map(name, text, "true", "false", nullable=nullable)
         raise source.error(position, name, f"{text!r} is not true or false. {fix}")
     return flags[cells.index]
+
+
+def refuse_stray_text(source: Source, name: str, rows: Rows) -> None:
+    """One `undefined` would turn a numeric column into a factor. data.values can vouch for a label."""
+    cells = source.cells(name).distinct.at(rows)
+    numbers, is_text = parse_numbers(cells)
+    counts = np.bincount(cells.index, minlength=len(numbers))
+    numeric, texts = counts[~np.isnan(numbers)], counts[is_text]
+    if numeric.sum() <= texts.sum() and np.count_nonzero(numeric) <= np.count_nonzero(texts):
+        return
+    declared = source.values_of(name)
+    is_stray = is_text & np.array([text not in declared for text in cells.texts])
+    if (is_stray == is_text).all() and (found := cells.first(is_stray, rows)):
+        position, text = found
+        raise source.error(
+            position,
+            name,
+            f"{text!r} stands among numbers. In data.values.{name}, write {{empty: [{text!r}]}} if it means"
+            f" no value, or {{{text!r}: [{text!r}]}} if the column holds labels",
+        )
 
 
 def kind_of(source: Source, name: str, rows: Rows) -> str:

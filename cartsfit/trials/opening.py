@@ -8,13 +8,27 @@ from pydantic import Field
 from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.trials.cells import EMPTY, Cells
-from cartsfit.trials.finding import find_files
+from cartsfit.trials.finding import Found, find_files
+from cartsfit.trials.formats import uncompressed
 from cartsfit.trials.records import COUNTERS
 from cartsfit.trials.source import FILE_STEM, IDENTIFIERS, Source
 from cartsfit.trials.spelling import name_key
 from cartsfit.trials.tables import InMemory, Table
 
 _USUAL_NAMES = (*IDENTIFIERS, "participant_id", *COUNTERS, "response", "rt", "correct")
+_WORDS_FOR_PEOPLE = (
+    "",
+    "p",
+    "pp",
+    "ppt",
+    "participant",
+    "subject",
+    "subj",
+    "sub",
+    "person",
+    "user",
+    "worker",
+)
 
 
 class TableData(DataSpec):
@@ -29,13 +43,9 @@ def open_source(data: DataSpec) -> Source:
     if isinstance(data, TableData):
         source = Source([Table(str(data.path), InMemory(data.table), {})], data, people)
     else:
-        found = find_files(data.path, "data.path")
-        if len(found) > 1 and data.participants:
-            found.pop(data.participants, None)
-        expected = _expected_names(data)
-        source = Source(
-            [Table.open(path, constants, expected) for path, constants in found.items()], data, people
-        )
+        notes: list[str] = []
+        found = find_files(data.path, "data.path", data.participants, notes)
+        source = Source(_open_tables(found, data), data, people, notes)
     _name_people_by_file(source)
     for ours, theirs in data.columns.items():
         if theirs and not source.has(ours):
@@ -46,8 +56,7 @@ def open_source(data: DataSpec) -> Source:
 def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
     """A table with a row for each participant. `key` says where the user named it."""
     data = data or DataSpec(path=path)
-    found = find_files(path, key)
-    tables = [Table.open(file, constants, _expected_names(data)) for file, constants in found.items()]
+    tables = _open_tables(find_files(path, key), data)
     # participant_id is what BIDS calls it.
     candidates = (data.columns.get("participant"), "participant", "participant_id")
     heading = next((name for name in candidates if name and tables[0].has(name)), "participant")
@@ -55,8 +64,15 @@ def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
     return Source(tables, data.model_copy(update=renamed))
 
 
-def _expected_names(data: DataSpec) -> set[str]:
-    return {name_key(name) for name in (*_USUAL_NAMES, *data.columns.values()) if name}
+def _open_tables(found: Found, data: DataSpec) -> list[Table]:
+    try:
+        "a".encode(data.encoding).decode(data.encoding, errors="replace")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"data.encoding: {data.encoding!r} is unknown. Usual are utf-8, utf-16 and cp1252"
+        ) from None
+    expected = {name_key(name) for name in (*_USUAL_NAMES, *data.columns.values()) if name}
+    return [Table.open(path, constants, expected, data.encoding) for path, constants in found.items()]
 
 
 def _name_people_by_file(source: Source) -> None:
@@ -70,7 +86,7 @@ def _name_people_by_file(source: Source) -> None:
             continue
         if heading != FILE_STEM:
             _refuse_several_people(table)
-        stem = Path(table.path.name.removesuffix(".gz")).stem if table.path else "1"
+        stem = uncompressed(table.path).stem if table.path else "1"
         if named.setdefault(stem, table) is not table:
             raise InputError(
                 f"{named[stem].label} and {table.label} have one name and no participant column:"
@@ -84,19 +100,7 @@ def _refuse_several_people(table: Table) -> None:
         kind = name_key(name).replace("_", "").replace(".", "")
         for ending in ("id", "number", "num", "nr", "no", "code", "idx", "s"):
             kind = kind.removesuffix(ending)
-        if kind in (
-            "",
-            "p",
-            "pp",
-            "ppt",
-            "participant",
-            "subject",
-            "subj",
-            "sub",
-            "person",
-            "user",
-            "worker",
-        ):
+        if kind in _WORDS_FOR_PEOPLE:
             cells = Cells.from_chunks(table.read([name])[name]).cleaned({}, EMPTY).distinct
             labels = [text for text, used in zip(cells.texts, cells.used(), strict=True) if text and used]
             if 1 < len(labels) <= table.rows / 2:

@@ -13,7 +13,7 @@ from cartsfit.errors import InputError
 from cartsfit.trials.expressions import evaluate
 from cartsfit.trials.labels import Codes, read_labels
 from cartsfit.trials.non_trials import trial_rows
-from cartsfit.trials.numbers import kind_of, read_flags, read_numbers
+from cartsfit.trials.numbers import kind_of, read_flags, read_numbers, refuse_stray_text
 from cartsfit.trials.ordering import Sequenced, sequence
 from cartsfit.trials.outcome_filters import (
     Filter,
@@ -22,12 +22,12 @@ from cartsfit.trials.outcome_filters import (
     refuse_unscored_outcomes,
     split_filter,
 )
-from cartsfit.trials.oversights import oversights
 from cartsfit.trials.records import Column, Mask, Person, Rows, Trials, about, is_empty, positions_in_segments
 from cartsfit.trials.response_times import in_seconds
 from cartsfit.trials.selection import condition_names, listed_rows
 from cartsfit.trials.source import IDENTIFIERS, Source
 from cartsfit.trials.spelling import name_key, value_key
+from cartsfit.trials.unused import unused_settings
 
 Arrays = dict[str, NDArray[Any]]
 Levels = dict[str, tuple[str, ...]]
@@ -51,11 +51,12 @@ def read_trials(
     known = {*needed, *IDENTIFIERS, *(column.name for column in columns), segment or "trial", "trial"}
     scoring = split_filter(source, "score_where", outcomes)
     refuse_listed_outcomes(source, outcomes)
-    notes = [*source.notes, *oversights(source, known, segment)]
+    notes = unused_settings(source, known, segment)
     source.load(needed)
     notes += check_dropped_timeouts(source, outcomes, segment)
 
-    is_trial, passed_over = trial_rows(source, [name for name in asked if name not in keys], outcomes)
+    contents = [name for name in asked if name not in keys] + (["trial"] if segment or outcomes else [])
+    is_trial, passed_over = trial_rows(source, contents, outcomes)
     excluded = source.unlisted & is_trial
     rows = np.flatnonzero(is_trial & ~excluded)
     if not rows.size:
@@ -68,6 +69,9 @@ def read_trials(
     del rows
 
     arrays, levels = _decode(source, list(asked.values()), found)
+    for name in sorted(levels.keys() - {*IDENTIFIERS, segment}):
+        if asked[name].kind == "auto" and not source.is_ours:
+            refuse_stray_text(source, name, found.rows)
     wanted = _wanted(source, found, arrays, levels, filters, scoring, outcomes)
     people = _people(source, found, arrays, levels, wanted, segment)
     accepted = listed_rows(
@@ -76,7 +80,7 @@ def read_trials(
     trials = Trials(
         people,
         levels,
-        notes=(*notes, *passed_over, *found.notes),
+        notes=(*source.notes, *notes, *passed_over, *found.notes),
         excluded={"participants": _people_lost(source, found, excluded), "trials": int(excluded.sum())},
         excluded_rows=np.flatnonzero(excluded),
         files=tuple(map(Path, source.hashes)),
@@ -141,11 +145,11 @@ def _decode(source: Source, columns: list[Column], found: Sequenced) -> tuple[Ar
             pools[column.pool or (column.name,)].append(column)
         else:
             arrays[column.name] = (read_numbers if kind == "number" else read_flags)(
-                source, column.name, rows
+                source, column.name, rows, column.nullable
             )
     for pool in pools.values():
         allowed = next((column.levels for column in pool if column.levels), None)
-        codes, labels = read_labels(source, [column.name for column in pool], rows, allowed)
+        codes, labels = read_labels(source, [column.name for column in pool], rows, allowed, pool[0].nullable)
         arrays |= codes
         levels |= dict.fromkeys(codes, labels)
     for name in arrays.keys() - levels.keys():

@@ -3,7 +3,6 @@
 import numpy as np
 
 from cartsfit.spec.priors import Floats
-from cartsfit.trials.cells import how_to_map
 from cartsfit.trials.ordering import Sequenced
 from cartsfit.trials.source import Source
 
@@ -13,17 +12,40 @@ SLOWEST_USUAL = 50
 
 def in_seconds(source: Source, rt: Floats, found: Sequenced) -> None:
     """Convert `rt` in place."""
-    _check_unit(source, rt, found)
     if (rt <= 0).any():
         if source.has("response"):
             # Task programs log a timeout's RT as 0 or -1.
             rt[(rt <= 0) & source.cells("response").empty()[found.rows]] = np.nan
-        if (negative := np.flatnonzero(rt < 0)).size:
-            value = f"{rt[negative[0]]:g}"
-            fix = how_to_map("rt", value)
-            raise source.error(int(found.rows[negative[0]]), "rt", f"{value} is negative. {fix}")
+        if (rt < 0).any():
+            _drop_signs(source, rt, found)
+    _check_unit(source, rt, found)
     if source.data.rt_unit == "ms":
         rt /= 1000
+
+
+def _drop_signs(source: Source, rt: Floats, found: Sequenced) -> None:
+    """HDDM and others mark one of two responses by a negative RT. A sign that says no more can go."""
+    negative, positive = rt < 0, rt > 0
+    is_code = len(np.unique(rt[negative])) == 1
+    for name in () if is_code else filter(source.has, ("response", "correct")):
+        codes = source.cells(name).distinct.index[found.rows]
+        if len(marked := np.unique(codes[negative])) == 1 and marked[0] not in codes[positive]:
+            np.abs(rt, out=rt)
+            source.notes.append(f"RTs are read without their signs, which only repeat {name!r}.")
+            return
+    value = f"{rt[negative][0]:g}"
+    advice = (
+        "If the sign codes the response, save RTs without it, and the response in a column of its own."
+        " Save an anticipation's RT as 0, which leaves it unscored"
+    )
+    if is_code and rt[negative][0].is_integer():
+        advice = f"If it means no RT, write {{empty: [{value}]}} in data.values.rt"
+        if source.has("response"):
+            advice += (
+                ". Its response then needs to be empty too, for a timeout, or else unscored by"
+                " data.score_where: missing(response) or not missing(rt)"
+            )
+    raise source.error(int(found.rows[negative.argmax()]), "rt", f"{value} is negative. {advice}")
 
 
 def _check_unit(source: Source, rt: Floats, found: Sequenced) -> None:

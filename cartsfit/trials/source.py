@@ -1,6 +1,6 @@
 """All the input as one table, under our column names and with our values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import accumulate
@@ -13,7 +13,8 @@ from cartsfit.errors import InputError
 from cartsfit.spec.schema import DataSpec
 from cartsfit.spec.validation import near_matches
 from cartsfit.trials.cells import EMPTY, Cells
-from cartsfit.trials.records import Mask, Origins, Rows
+from cartsfit.trials.delimited import wrong_encoding
+from cartsfit.trials.records import COUNTERS, Mask, Origins, Rows
 from cartsfit.trials.selection import kept_rows, unlisted_rows
 from cartsfit.trials.spelling import Lookup, name_key
 from cartsfit.trials.tables import InMemory, Table
@@ -23,8 +24,9 @@ MAX_TRIALS = 100_000_000
 FILE_STEM = "(file)"  # the participant's heading where the spec says that no column gives it
 _NARROW = 14  # columns
 IDENTIFIERS = ("participant", "group", "condition")
-_USUAL = (*IDENTIFIERS, "block", "game", "trial", "response", "rt")
-_NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "null", "na", "[]")
+_USUAL = (*IDENTIFIERS, *COUNTERS, "response", "rt")
+_LOGGED = ("response", "rt")  # PsychoPy writes these as lists
+_NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "na", "[]")
 
 
 def _headings(data: DataSpec) -> dict[str, str | None]:
@@ -49,7 +51,7 @@ class Source:
     ) -> None:
         self.tables = tables
         self.data = data
-        self.notes = notes  # on files that were passed over
+        self.notes = [*notes, *(note for table in tables for note in table.notes)]
         self.is_ours = False  # made by cartsfit, so that its labels need no doubting
         self.choices = {"response"}  # the columns in which case never tells two labels apart
         self.people = people
@@ -83,6 +85,10 @@ class Source:
     def heading(self, name: str) -> str | None:
         """The file's name for our column `name`; None where the spec says that there is none."""
         return self._headings.get(name_key(name), name)
+
+    def values_of(self, name: str) -> Mapping[str, Sequence[str]]:
+        """The column's entry in data.values."""
+        return self._values.get(name_key(name), {})
 
     def has(self, name: str) -> bool:
         return self.has_own(name) or (self.people is not None and self.people.has(name))
@@ -187,6 +193,10 @@ class Source:
         if heading is None:
             return InputError(f"data.columns.{name} is empty, but the column {name!r} is needed")
         table = next(table for table in self.tables if not table.has(heading))
+        if not heading.isascii() and any("\ufffd" in each for each in table.names):
+            return InputError(
+                f"{table.label} has no column {heading!r}: {wrong_encoding(self.data.encoding)}"
+            )
         if table.has(name) and heading in _USUAL:
             return InputError(
                 f"{table.label} has no column {heading!r}, which data.columns.{name} names."
@@ -244,7 +254,7 @@ class Source:
             except pa.ArrowException as error:
                 raise InputError(f"{self.data.path}: column {heading!r} cannot be read: {error}") from None
             empty = _NO_RESPONSE if name == "response" else EMPTY
-            self._cells[name] = cells.cleaned(self._values.get(name_key(name), {}), empty)
+            self._cells[name] = cells.cleaned(self.values_of(name), empty, name_key(name) in _LOGGED)
             pa.default_memory_pool().release_unused()
 
     def _refuse_past_limit(self, rows: int) -> None:

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from cartsfit.errors import InputError
 from cartsfit.trials.delimited import DelimitedFile
-from cartsfit.trials.finding import PARQUET_SUFFIXES
+from cartsfit.trials.formats import OTHER_FORMATS, format_of
 from cartsfit.trials.spelling import name_key
+from cartsfit.trials.workbook import read_workbook
 
 
 class Storage(Protocol):
@@ -65,13 +66,12 @@ def _version(path: Path) -> tuple[int, int, int]:
 class Table:
     """`constants` are the columns that the file's path gives. They win over the file's own."""
 
-    def __init__(
-        self, label: str, storage: Storage, constants: Mapping[str, str], path: Path | None = None
-    ) -> None:
+    def __init__(self, label: str, storage: Storage, constants: Mapping[str, str]) -> None:
         self.label = label
-        self.path = path
+        self.path: Path | None = None
         self.sha256 = ""  # known after `read`
-        self._version = path and _version(path)
+        self.notes: list[str] = []
+        self._version = (0, 0, 0)
         self.storage = storage
         self.constants = {name_key(name): value for name, value in constants.items()}
         self.rows = 0  # known after `read`
@@ -80,14 +80,27 @@ class Table:
             self._positions.setdefault(name_key(name), []).append(position)
 
     @classmethod
-    def open(cls, path: Path, constants: Mapping[str, str], expected: Collection[str]) -> "Table":
+    def open(
+        cls, path: Path, constants: Mapping[str, str], expected: Collection[str], encoding: str
+    ) -> "Table":
+        if other := format_of(path, OTHER_FORMATS):
+            raise InputError(f"{path} is {other}, which is not read: save its table as CSV, Parquet or xlsx")
+        storage: Storage
+        notes: list[str] = []
         try:
-            is_parquet = path.suffix.lower() in PARQUET_SUFFIXES
-            return cls(
-                str(path), ParquetFile(path) if is_parquet else DelimitedFile(path, expected), constants, path
-            )
+            version = _version(path)
+            if format_of(path) == "Parquet":
+                storage = ParquetFile(path)
+            elif format_of(path) == "Excel":
+                content, notes = read_workbook(path)
+                storage = DelimitedFile(path, expected, "utf-8", content)
+            else:
+                storage = DelimitedFile(path, expected, encoding)
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{path}: cannot be read: {error}") from None
+        table = cls(str(path), storage, constants)
+        table.path, table.notes, table._version = path, notes, version
+        return table
 
     @property
     def names(self) -> list[str]:

@@ -133,3 +133,15 @@ def test_any_text_gives_strings_or_a_message(text):
         assert only_strings(parse_yaml(text))
     except InputError as error:
         assert str(error)
+
+
+@pytest.mark.parametrize("value", ["!practice", "! practice", "!(trial > 1)", "{a: !b}"])
+def test_yaml_tags_are_refused(tmp_path, value):
+    path = tmp_path / "spec.yaml"
+    path.write_text(f"model: tcm\ndata:\n  path: t.csv\n  score_where: {value}\n")
+    with pytest.raises(InputError, match=r"line 4.*put quotes around"):
+        load_spec(path)
+    path.write_text(
+        f"model: tcm\ndata:\n  path: t.csv\n  score_where: a & {value[:10]}\n".replace(": !b", "")
+    )
+    assert load_spec(path).data.score_where.startswith("a & ")

@@ -82,20 +82,6 @@ def test_refusals_name_the_cause(tmp_path, kind):
     assert message in str(caught.value)
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("t.csv", CLEAN.encode("utf-16"), "save it as CSV UTF-8"),
-        ("t.csv", CLEAN.encode("latin-1"), "save it as CSV UTF-8"),
-        ("t.parquet", CLEAN.encode(), "cannot be read"),
-    ],
-)
-def test_other_formats_are_refused(tmp_path, name, content, message):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(InputError, match=message):
-        read(tmp_path / name)
-
-
 def test_a_missing_file_suggests_another(tmp_path):
     saved(tmp_path, CLEAN)
     with pytest.raises(InputError, match=r"did you mean 'trials\.csv'"):
@@ -214,6 +200,40 @@ def test_faults_in_the_participants_table(tmp_path, people, text, message):
             participants=saved(tmp_path, f"participant,group\n{people}\n", "people.csv"),
         )
     assert message in str(caught.value)
+
+
+def test_text_among_numbers_is_named_and_the_advice_works(tmp_path):
+    path = saved(tmp_path, lines("level,cue", "1,a", "2,null", "undefined,b"))
+    asked = [Column(name, "auto", nullable=True) for name in ("level", "cue")]
+    with pytest.raises(InputError, match="row 4, column 'level': 'undefined' stands among numbers"):
+        read(path, asked, None)
+    for ours, expected in (("empty", [1, 2, None]), ("undefined", ["1", "2", "undefined"])):
+        trials = read(path, asked, None, values={"level": {ours: "undefined"}})
+        assert list(plain(trials).values()) == [[list(zip(expected, ["a", None, "b"], strict=True))]]
+
+
+def test_signs_that_repeat_the_response_are_dropped(tmp_path):
+    signed = CLEAN.replace("old,", "old,-")
+    trials = read(saved(tmp_path, signed))
+    assert (plain(trials), len(trials.notes)) == (EXPECTED, 1)
+    with pytest.raises(InputError, match="save RTs without it") as caught:
+        read(saved(tmp_path, signed.replace("new,2", "new,-2")))
+    assert "empty" not in str(caught.value)
+    with pytest.raises(InputError, match=r"write \{empty: \[-1\]\}"):
+        read(saved(tmp_path, re.sub("old,.*", "old,-1", CLEAN)))
+
+
+@pytest.mark.parametrize("values", [{}, {"response": {"old": "old"}}, {"response": {"old": "['old']"}}])
+def test_lists_of_one_item_are_that_item(tmp_path, values):
+    listed = re.sub(r"(new|old),(.*)", r"['\1'],[\2]", CLEAN).replace("fig,,", "fig,[],[]")
+    assert plain(read(saved(tmp_path, listed), values=values)) == EXPECTED
+    with pytest.raises(InputError, match=r"row 2, column 'rt'.*one value, not a list"):
+        read(saved(tmp_path, listed.replace("[0.35]", '"[0.35, 0.5]"')), values=values)
+
+
+def test_advice_never_empties_a_cell_that_needs_a_value(tmp_path):
+    with pytest.raises(InputError, match=r"as in \{true: \['odd'\]\} or \{false: \['odd'\]\}$"):
+        read(saved(tmp_path, "valid\ninvalid\nodd\n"), [Column("valid", "flag")], None)
 
 
 def test_a_likely_block_column_is_pointed_out(tmp_path):

@@ -8,7 +8,7 @@ from cartsfit.trials.source import Source
 from cartsfit.trials.spelling import name_key
 
 
-def oversights(source: Source, known: Collection[str], segment: str | None) -> list[str]:
+def unused_settings(source: Source, known: Collection[str], segment: str | None) -> list[str]:
     """Notes on them. `known` holds every column that could have been read."""
     notes = _unused_keys(source, known)
     if source.people and not any(source.people.has(name) for name in known if name != "participant"):
