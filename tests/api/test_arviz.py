@@ -94,5 +94,5 @@ def test_the_notebook(monkeypatch):
     NotebookClient(notebook, kernel_name="python3").execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
-    assert any("Converged: 2 of 2" in output.get("data", {}).get("text/plain", "") for output in outputs)
+    assert any("Converged: 4 of 4" in output.get("data", {}).get("text/plain", "") for output in outputs)
     assert any("%|" in output.get("text", "") for output in outputs), "no progress bar"
