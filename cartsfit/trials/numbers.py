@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,9 +46,11 @@ def read_numbers(source: Source, name: str, rows: Rows, nullable: bool = False) 
     if found := cells.first(other | np.isinf(numbers), rows):
         position, text = found
         separated = text.replace(",", "").replace(".", "").replace("'", "").replace(" ", "").isdigit()
-        fix = (
-            "Save it without thousands separators" if separated else how_to_map(name, text, nullable=nullable)
-        )
+        fix = how_to_map(name, text, nullable=nullable)
+        if separated:
+            fix = "Save it without thousands separators"
+        elif re.fullmatch(r"[^\d#]*\d[\d.,]*\D*", text):  # such as 610ms, which `empty` would lose
+            fix = "Save the number alone, in plain digits"
         raise source.error(position, name, f"{text!r} is not a number. {fix}")
     if found := cells.first(_thousands(cells, numbers), rows):
         position, text = found

@@ -80,17 +80,13 @@ def _check_trial_numbers(source: Source, found: Sequenced, segment: str) -> tupl
     steps, within = np.diff(trial), _within(found)
     if (twice := np.flatnonzero(within & (steps == 0))).size:
         first, second = found.rows[twice[0] : twice[0] + 2]
-        absent = [name for name in (segment, "condition") if not source.has(name)]
+        absent = " or ".join(name for name in (segment, "condition") if not source.has(name))
+        restart = f" If numbers restart, name the {absent} column in data.columns." if absent else ""
         raise source.error(
             second,
             "trial",
             f"duplicate trial {trial[twice[0]]:.15g} of {_whose(source, second, segment)}, first seen in"
-            f" {source.origins.place(first)}"
-            + (
-                f". If numbers restart, name the {' or '.join(absent)} column in data.columns"
-                if absent
-                else ""
-            ),
+            f" {source.origins.place(first)}.{restart} Drop practice and feedback rows with data.keep_rows",
         )
     gaps = np.flatnonzero(within & (steps > 1)) + 1
     missing = (steps[gaps - 1] - 1).sum()

@@ -100,7 +100,10 @@ def _list_keys(source: Source) -> str:
 def _refuse_empty(source: Source, name: str, rows: Rows, empty: Mask) -> None:
     if empty.any():
         others = f", as it is in {empty.sum() - 1:,} more row(s)" if empty.sum() > 1 else ""
-        raise source.error(int(rows[empty].min()), name, f"the value is missing (empty or NA){others}")
+        problem = (
+            f"the value is missing (empty or NA){others}. Drop rows that are no trials with data.keep_rows"
+        )
+        raise source.error(int(rows[empty].min()), name, problem)
 
 
 def _refuse_partial_exclusion(source: Source, rows: Rows, excluded: Mask, segment: str | None) -> None:

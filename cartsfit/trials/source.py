@@ -31,7 +31,7 @@ _NO_RESPONSE = (*EMPTY, "None", "none", "NONE", "na", "[]")
 
 def _headings(data: DataSpec) -> dict[str, str | None]:
     headings = {name_key(ours): theirs or None for ours, theirs in data.columns.items()}
-    # A file's `condition` that the spec calls `task` no longer splits the fit.
+    # A file's `condition` that the spec calls by another name no longer splits the fit.
     taken = {name_key(theirs) for theirs in headings.values() if theirs}
     headings = dict.fromkeys(taken.intersection(IDENTIFIERS)) | headings
     if headings.get("participant", "") is None:

@@ -10,7 +10,7 @@ _DECIMAL = re.compile(r"[+-]?\d+[.,]\d+")
 
 
 def name_key(name: str) -> str:
-    """`Item A`, `item-a` and ` item_a` are one column name."""
+    """`Age Band`, `age-band` and ` age_band` are one column name."""
     return _SEPARATORS.sub("_", value_key(name.strip().strip('"')))
 
 

@@ -30,6 +30,7 @@ REFUSED = {
     "thousands by point": (IN_MS.replace("1250", "1.250"), {"rt_unit": "ms"}, "'1.250' is ambiguous"),
     "negative": (CLEAN.replace("0.7", "-0.7"), {}, "row 5, column 'rt': -0.7 is negative"),
     "no number": (CLEAN.replace("0.7", "fast"), {}, "row 5, column 'rt': 'fast' is not a number"),
+    "a unit in the cell": (CLEAN.replace("0.7", "0.7 s"), {}, "Save the number alone"),
     "duplicate": (
         CLEAN + ROWS[1],
         {},
