@@ -13,13 +13,15 @@ from cartsfit.posterior.verdict import LEAST_ESS, Verdict, judge
 from cartsfit.sampler.adaptive import Adaptive
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.classic import Classic
-from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.recording import Draw, advance
 from cartsfit.sampler.target import Integers
+from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.undefined import nan_edges
+from cartsfit.spec.population import PopulationDraws
 from cartsfit.spec.priors import Floats
 
 _SECONDS_PER_ADVANCE = 0.25
-_FIRST_EARLY_LOOK = 96  # iterations after burn-in
+_FIRST_EARLY_VERDICT = 96  # iterations after burn-in
 _START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
 
 
@@ -27,7 +29,7 @@ _START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
 class UnitResult:
     draws: dict[str, Floats]  # [person, chain, draw]: free parameters, ratios and log_likelihood
     group_draws: dict[str, Floats]  # [chain, draw]
-    populations: Integers
+    populations: Integers  # each chain's ensemble
     verdict: Verdict
     iterations: int
     evaluations: int
@@ -37,9 +39,10 @@ class UnitResult:
 @dataclass
 class _State:
     chains: Chains
-    next_look: int  # the iteration at which the draws are judged
+    next_verdict: int  # the iteration at which the draws are judged
     draws: deque[Draw] = field(default_factory=deque)
     verdict: Verdict | None = None  # of the draws as they stand
+    cut_off: bool = False  # by NaN likelihoods, which more draws would not mend
 
 
 class UnitRun:
@@ -53,7 +56,7 @@ class UnitRun:
         labels = [(self.sampler.seed, person.participant, person.condition) for person in study.people]
         kind = Adaptive if self.sampler.moves == "adaptive" else Classic
         chains = kind(self.target, labels, self.sampler.chains, self.sampler.burn_in)
-        self.state = _State(chains, self.sampler.burn_in + _FIRST_EARLY_LOOK)
+        self.state = _State(chains, self.sampler.burn_in + _FIRST_EARLY_VERDICT)
 
     @property
     def finished(self) -> bool:
@@ -61,12 +64,13 @@ class UnitRun:
         if verdict is None:
             return False
         long_enough = self._stops_early or iteration >= self.sampler.iterations
-        return (verdict.converged and long_enough) or iteration >= self.sampler.max_iterations
+        settled = verdict.converged or self.state.cut_off
+        return (settled and long_enough) or iteration >= self.sampler.max_iterations
 
     @property
     def progress(self) -> float:
         done = self.state.chains.started * _START_IN_ITERATIONS + self.state.chains.iteration
-        return 1.0 if self.finished else done / (_START_IN_ITERATIONS + self._look() + 1)
+        return 1.0 if self.finished else done / (_START_IN_ITERATIONS + self._verdict_due() + 1)
 
     def checkpoint(self) -> bytes:
         return pickle.dumps(self.state)
@@ -74,27 +78,27 @@ class UnitRun:
     def advance(self, threads: int) -> None:
         """Work for a moment. The draws do not depend on how the work is cut."""
         until = time.monotonic() + _SECONDS_PER_ADVANCE
-        with Crew(threads) as crew:
+        with Threads(threads) as pool:
             while not self.finished and time.monotonic() < until:
-                self._step(crew)
+                self._step(pool)
 
     @property
     def _stops_early(self) -> bool:
         """Where there are many modes, a short run would pass before it had met them."""
-        return self.sampler.stop_early and not self.state.chains.rugged
+        return self.sampler.stop_early and not self.state.chains.multimodal
 
-    def _look(self) -> int:
+    def _verdict_due(self) -> int:
         least = 0 if self._stops_early else self.sampler.iterations
-        return min(max(self.state.next_look, least), self.sampler.max_iterations)
+        return min(max(self.state.next_verdict, least), self.sampler.max_iterations)
 
-    def _step(self, crew: Crew) -> None:
+    def _step(self, threads: Threads) -> None:
         state, chains = self.state, self.state.chains
         # A verdict on a run that was then made longer does not count: an unbroken run would not have seen it.
-        if state.verdict and chains.iteration >= self._look():
+        if state.verdict and chains.iteration >= self._verdict_due():
             self._plan(state.verdict)
         state.verdict = None
-        advance(state.draws, chains, self.target, self.sampler, crew)
-        if chains.sampled > 0 and chains.iteration >= self._look():
+        advance(state.draws, chains, self.target, self.sampler, threads)
+        if chains.sampled > 0 and chains.iteration >= self._verdict_due():
             state.verdict = self._judge()
 
     def _plan(self, verdict: Verdict) -> None:
@@ -107,8 +111,8 @@ class UnitRun:
         if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
             chains.burn_in_again()
             state.draws.clear()
-            more = sampler.burn_in + (_FIRST_EARLY_LOOK if self._stops_early else usual)
-        state.next_look = chains.iteration + max(more, 1)
+            more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self._stops_early else usual)
+        state.next_verdict = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:
         draws, group_draws = self._draws(ratios=False)
@@ -119,31 +123,39 @@ class UnitRun:
             for parameter in self.target.free
             for owner, own in zip(owners, draws[parameter.name], strict=True)
         }
-        accepted = chains.walkers.accepted[:, : chains.chains] / chains.sampled
+        accepted = chains.state.walkers.accepted[:, : chains.chains] / chains.sampled
         moved = {person.participant: shares for person, shares in zip(people, accepted, strict=True)}
         levels = {one.participant: own for one, own in zip(people, draws["log_likelihood"], strict=True)}
-        return judge(group_draws | named, chains.populations, moved, levels)
+        with np.errstate(all="ignore"):
+            edges = {
+                people[index].participant: {
+                    name + owners[index]: own for name, own in self._free(index, x)[0].items()
+                }
+                for index, x in nan_edges(self.target, chains.state).items()
+            }
+        self.state.cut_off = bool(edges)
+        return judge(group_draws | named, chains.ensembles, moved, levels, edges)
+
+    def _free(self, person: int, x: Floats) -> tuple[dict[str, Floats], Floats]:
+        """From x[coordinate, point]: the free parameters by name, and all values as [point, parameter]."""
+        with np.errstate(all="ignore"):
+            values = self.target.decode(np.array([person]), x[None])[0][0]
+        return {each.name: values[self.study.names.index(each.name)] for each in self.study.free}, values.T
 
     def _draws(self, *, ratios: bool) -> tuple[dict[str, Floats], dict[str, Floats]]:
         stored, target, study = self.state.draws, self.target, self.study
         shape = target.people, self.sampler.chains, len(stored)
         draws: dict[str, Floats] = {}
         for index, person in enumerate(study.people):
-            x = np.stack([draw.x[index] for draw in stored], axis=-1).reshape(1, target.dimensions, -1)
-            with np.errstate(all="ignore"):
-                values = target.decode(np.array([index]), x)[0][0]
-            own = {each.name: values[study.names.index(each.name)] for each in study.free}
-            for name, column in (own | (study.ratios(person, values.T) if ratios else {})).items():
+            x = np.stack([draw.x[index] for draw in stored], axis=-1).reshape(target.dimensions, -1)
+            own, values = self._free(index, x)
+            for name, column in (own | (study.ratios(person, values) if ratios else {})).items():
                 draws.setdefault(name, np.empty(shape))[index] = column.reshape(shape[1:])
         draws["log_likelihood"] = np.stack([draw.log_likelihood for draw in stored], axis=-1)
-        group_draws = {
-            f"{parameter.name}_{part}": np.stack([getattr(draw, part)[index] for draw in stored], axis=-1)
-            for index, parameter in enumerate(target.free[: len(target.hyperpriors)])
-            for part in ("mu", "sigma")
-        }
-        return draws, group_draws
+        parts = zip(*(draw.population for draw in stored), strict=True)
+        return draws, study.name_population(PopulationDraws(*(np.stack(part, axis=-1) for part in parts)))
 
     def result(self) -> UnitResult:
         chains, verdict = self.state.chains, self.state.verdict or self._judge()
-        counts = int(chains.walkers.evaluations.sum()), int(chains.walkers.nan_proposals.sum())
-        return UnitResult(*self._draws(ratios=True), chains.populations, verdict, chains.iteration, *counts)
+        counts = int(chains.state.walkers.evaluations.sum()), int(chains.state.walkers.nan_proposals.sum())
+        return UnitResult(*self._draws(ratios=True), chains.ensembles, verdict, chains.iteration, *counts)

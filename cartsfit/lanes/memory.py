@@ -14,11 +14,12 @@ from cartsfit.lanes.precision import BYTES, WIDTH, by_precision
 from cartsfit.lanes.vector import splat
 
 _CACHE_LINE = 64
+_WIDEST = 16  # exact lanes, on any CPU
 
 
 def padded(chains: int) -> int:
-    """The least multiple of the lanes' width that holds this many chains."""
-    return -(-chains // WIDTH) * WIDTH
+    """The least multiple of every CPU's width of lanes that holds this many chains, so checkpoints travel."""
+    return -(-chains // _WIDEST) * _WIDEST
 
 
 @intrinsic
@@ -45,7 +46,9 @@ def _view(context: Any, array: Any, shape: Any, lanes: Any) -> Any:
 @inline
 def as_lanes(array: Any) -> Any:
     """View a float array whose last axis is padded chains: that axis then counts packs of lanes."""
-    packs = array.shape[-1] // by_precision(WIDTH, 2 * WIDTH)
+    packs, remainder = divmod(array.shape[-1], by_precision(WIDTH, 2 * WIDTH))
+    if remainder:
+        raise ValueError("the last axis is not a whole number of packs of lanes")
     return _view(array, array.shape[:-1] + (packs,), splat(0.0))  # noqa: RUF005 (numba has no star here)
 
 

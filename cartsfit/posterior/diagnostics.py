@@ -1,6 +1,7 @@
 """Rank-normalised convergence diagnostics, for thousands of parameters at once.
 
-ESS and split R-hat follow Vehtari et al. (2021), nested R-hat Margossian et al. (2024).
+ESS and split R-hat follow Vehtari et al. (2021), nested R-hat Margossian et al. (2024), whose
+superchains are the ensembles here.
 """
 
 from functools import lru_cache
@@ -19,18 +20,18 @@ class Diagnostics(NamedTuple):
 
     ess_bulk: np.ndarray
     ess_tail: np.ndarray
-    rhat: np.ndarray  # nested with several populations, split with one
-    agreement: np.ndarray  # p-value of the populations' differences in location and spread
+    rhat: np.ndarray  # nested with several ensembles, split with one
+    agreement: np.ndarray  # p-value of the ensembles' differences in location and spread
     strays: np.ndarray  # chains that spend the whole run in one tail, far from the others
 
 
-def diagnose(draws: np.ndarray, populations: np.ndarray) -> Diagnostics:
-    """Diagnose `draws` of shape (..., chains, draws); `populations` labels each chain."""
+def diagnose(draws: np.ndarray, ensembles: np.ndarray) -> Diagnostics:
+    """Diagnose `draws` of shape (..., chains, draws); `ensembles` labels each chain."""
     *shape, chains, length = draws.shape
     flat = draws.reshape(int(np.prod(shape)), chains, length)
     found = np.full((len(Diagnostics._fields), len(flat)), np.nan)
     if length >= LEAST_DRAWS:
-        members = (populations[:, None] == np.unique(populations)).astype(float)
+        members = (ensembles[:, None] == np.unique(ensembles)).astype(float)
         usable = np.flatnonzero(np.isfinite(flat).all((1, 2)) & (flat.max((1, 2)) > flat.min((1, 2))))
         step = max(1, _VALUES_AT_ONCE // (chains * length))
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -107,23 +108,23 @@ def _ess(draws: np.ndarray) -> np.ndarray:
     return chains * length / np.maximum(time, 1 / np.log10(chains * length))
 
 
-def _population_moments(means: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each population's mean of its chains' means, and their sum of squares about it."""
+def _ensemble_moments(means: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each ensemble's mean of its chains' means, and their sum of squares about it."""
     centres = means @ members / members.sum(0)
     return centres, (means - centres @ members.T) ** 2 @ members
 
 
 def _nested_rhat(means: np.ndarray, variances: np.ndarray, members: np.ndarray) -> np.ndarray:
     sizes = members.sum(0)
-    centres, squares = _population_moments(means, members)
+    centres, squares = _ensemble_moments(means, members)
     within = squares / (sizes - 1) + variances @ members / sizes
     return np.sqrt(1 + centres.var(-1, ddof=1) / within.mean(-1))
 
 
 def _analysis_of_variance(means: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """The F test of populations against the spread of their chains, which are independent replicates."""
+    """The F test of ensembles against the spread of their chains, which are independent replicates."""
     chains, count = members.shape
-    centres, squares = _population_moments(means, members)
+    centres, squares = _ensemble_moments(means, members)
     between = (centres - means.mean(-1, keepdims=True)) ** 2 @ members.sum(0) / (count - 1)
     return fdtrc(count - 1, chains - count, between / (squares.sum(-1) / (chains - count)))
 

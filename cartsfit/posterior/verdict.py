@@ -19,20 +19,22 @@ _PARAMETERS_AT_ONCE = 256
 class Verdict:
     converged: bool
     least_ess: float
-    mixed: bool  # the populations agree and no chain is stuck
+    mixed: bool  # the ensembles agree and no chain is stuck
     problems: tuple[str, ...]
 
 
 def judge(
     draws: Mapping[str, np.ndarray],
-    populations: np.ndarray,
+    ensembles: np.ndarray,
     moved: Mapping[str, np.ndarray],
     log_likelihoods: Mapping[str, np.ndarray] | None = None,
+    nan_edges: Mapping[str, Mapping[str, np.ndarray]] | None = None,
 ) -> Verdict:
     """Judge the (chains, draws) of every free parameter, keyed by the name that users should read.
 
     `moved` holds, for each person, the share of proposals that each chain accepted since burn-in, and
-    `log_likelihoods` the draws of their total.
+    `log_likelihoods` the draws of their total. `nan_edges` holds, for each person whose posterior is cut off
+    by NaN likelihoods, their parameters' values at points on the cut, keyed as in `draws`.
     """
     names, arrays = list(draws), list(draws.values())
     stuck = _stuck_problems(moved)
@@ -44,13 +46,17 @@ def judge(
         return Verdict(False, 0.0, not stuck, (*stuck, few))
 
     blocks = [
-        diagnose(np.stack(arrays[start : start + _PARAMETERS_AT_ONCE]), populations)
+        diagnose(np.stack(arrays[start : start + _PARAMETERS_AT_ONCE]), ensembles)
         for start in range(0, len(arrays), _PARAMETERS_AT_ONCE)
     ]
     found = Diagnostics(*np.concatenate(blocks, axis=1))
     ess = np.nan_to_num(np.minimum(found.ess_bulk, found.ess_tail))
     unmixed = (*_mode_problems(names, found), *_climber_problems(log_likelihoods or {}), *stuck)
-    problems = (*unmixed, *_ess_problems(names, ess, arrays[0].size, populations))
+    problems = (
+        *_nan_problems(nan_edges or {}, draws),
+        *unmixed,
+        *_ess_problems(names, ess, arrays[0].size, ensembles),
+    )
     return Verdict(not problems, float(ess.min()), not unmixed, problems)
 
 
@@ -65,7 +71,7 @@ def _mode_problems(names: Sequence[str], found: Diagnostics) -> list[str]:
     disagree = found.agreement < FALSE_ALARMS / len(names)
     if disagree.any():
         problems.append(
-            f"the independent populations disagree on {_name_worst(names, found.rhat, disagree)}, with "
+            f"the independent ensembles disagree on {_name_worst(names, found.rhat, disagree)}, with "
             f"R-hat {found.rhat[disagree].max():.3f}, so the posterior may have several modes: raise "
             "sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
         )
@@ -91,6 +97,28 @@ def _climber_problems(log_likelihoods: Mapping[str, np.ndarray]) -> list[str]:
     return problems
 
 
+def _nan_problems(
+    edges: Mapping[str, Mapping[str, np.ndarray]], draws: Mapping[str, np.ndarray]
+) -> list[str]:
+    """Names the parameter on which the points of the cut lie closest together."""
+    if not edges:
+        return []
+    person, edge = next(iter(edges.items()))
+    places = []
+    for name, values in edge.items():
+        ordered, share = np.sort(values), max(len(values) // 3, 1)  # a third, since there may be two cuts
+        widths = ordered[share:] - ordered[:-share]
+        places.append(
+            (widths.min() / (draws[name].std() + 1e-300), name, ordered[widths.argmin() + share // 2])
+        )
+    _, name, value = min(places)
+    whose = f"{person} (and {len(edges) - 1} more)" if len(edges) > 1 else person
+    return [
+        f"the likelihood is NaN in part of the posterior of {whose}, beyond about {name} = {value:.3g}, and"
+        " the draws leave that part out: mend the model there, or rule those values out with a prior"
+    ]
+
+
 def _stuck_problems(moved: Mapping[str, np.ndarray]) -> list[str]:
     counts = np.array([(share <= STUCK_SHARE * np.median(share)).sum() for share in moved.values()])
     if not counts.any():
@@ -101,13 +129,13 @@ def _stuck_problems(moved: Mapping[str, np.ndarray]) -> list[str]:
     ]
 
 
-def _ess_problems(names: Sequence[str], ess: np.ndarray, stored: int, populations: np.ndarray) -> list[str]:
+def _ess_problems(names: Sequence[str], ess: np.ndarray, stored: int, ensembles: np.ndarray) -> list[str]:
     short = ess < LEAST_ESS
     if not short.any():
         return []
     if ess.min() > stored / 2:
         advice = f"only {stored} draws are stored, so lower sampler.thin or raise sampler.keep_last"
-    elif np.ptp(populations) == 0:
+    elif np.ptp(ensembles) == 0:
         advice = "use sampler.moves: adaptive, or raise sampler.iterations"
     else:
         advice = "raise sampler.max_iterations, or fix that parameter or narrow its prior"

@@ -1,1 +1,1 @@
-"""Differential-evolution MCMC on arrays. Axes are [row, coordinate, chain]; a row is usually a person."""
+"""Adaptive MCMC on arrays. Axes are [row, coordinate, chain]; a row is usually a person."""

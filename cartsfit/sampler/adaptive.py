@@ -6,44 +6,41 @@ Once burn-in ends nothing adapts, and no chain sees another.
 import numpy as np
 
 from cartsfit.lanes import padded
-from cartsfit.sampler.annealing import POPULATIONS, Annealing
+from cartsfit.sampler.annealing import ENSEMBLES, Annealing
 from cartsfit.sampler.chains import Chains
-from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import Steering, update_group
-from cartsfit.sampler.learning import GroupProposals, PersonProposals, scattered, unexceptional, within_reach
-from cartsfit.sampler.moves import differential, independence, noncentred, redraw
-from cartsfit.sampler.starting import broad_group
-from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Group, Target
+from cartsfit.sampler.learning import PersonMoves, joined, scattered, within_reach
+from cartsfit.sampler.moves.base import Move, State
+from cartsfit.sampler.moves.gibbs import gibbs_moves
+from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred, fit_carrier
+from cartsfit.sampler.target import Target
+from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
-# A sweep makes one move, and so evaluates each chain of each person once. An iteration is one sweep at first.
-_HARD_SWEEPS = 4
-FRESH, DIFFERENTIAL, REDRAW, NONCENTRED = range(4)
-_LONE_MOVES = (FRESH, FRESH, DIFFERENTIAL)
-_GROUP_MOVES = (FRESH, REDRAW, FRESH, NONCENTRED, FRESH, REDRAW, FRESH, DIFFERENTIAL, FRESH)
-# Few people leave the group's spread heavy-tailed, and only redraws reach far into it.
+# A sweep makes one move of the cycle, and so evaluates each chain of each person once.
+_HARD_SWEEPS = 4  # in an iteration, where one has not been enough
+# Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
 _FEW_PEOPLE = 8
-_SMALL_GROUP_MOVES = (FRESH, REDRAW, NONCENTRED, REDRAW, FRESH, REDRAW, DIFFERENTIAL, REDRAW, FRESH)
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
-# In group SDs. Early proposals reach far, to give distant modes their weight; late ones are accepted more.
+# In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
+# accepted more.
 _EARLY_REACH, _LATE_REACH = 8.0, 3.5
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
-_NONCENTRED_ACCEPTANCE = 0.3
+_OVERRELAXATION = 0.8
+# Independence, differential, redraw and non-centred moves.
+_CYCLE, _SMALL_CYCLE = "INIRNINDN", "IRNRINDRN"
+_EARLY_WIDENING, _LATE_WIDENING = 4.0, 1.2
 
 
 class Adaptive(Chains):
-    proposals: PersonProposals
     interacting = False
 
     def _prepare(self, target: Target) -> None:
-        self.populations = np.arange(self.chains) * POPULATIONS // self.chains
-        self.annealing: Annealing | None = Annealing(target, self.labels)
-        self.group = broad_group(target, padded(self.chains))
-        self.group_proposals: GroupProposals | None = None
-        self.noncentred_scale, self.sweeps = 1.0, 1
-        self.recent: list[tuple[Floats, Group]] = []
+        self.ensembles = np.arange(self.chains) * ENSEMBLES // self.chains
+        self.annealing: Annealing | None = Annealing(target, self.model, self.labels)
+        self.gibbs, self.sweeps = gibbs_moves(self.model, 0.0), 1
+        self.noncentred: NonCentred | None = None
+        self.recent: list[tuple[Floats, Floats]] = []  # the people, and the population's unconstrained values
 
     @property
     def started(self) -> float:
@@ -53,86 +50,69 @@ class Adaptive(Chains):
         """The posterior has proved hard, so from here on each iteration does more."""
         super().burn_in_again()
         self.sweeps = _HARD_SWEEPS
-        self.walkers.follow_leaders(self.chains)
+        self.state.walkers.follow_leaders(self.chains)
 
-    def _advance(self, target: Target, crew: Crew) -> None:
+    def _advance(self, target: Target, threads: Threads) -> None:
         if self.annealing:
-            self.annealing.advance(target, crew)
+            self.annealing.advance(target, threads)
             if self.annealing.done:
-                self._start(target, self.annealing.ranked(), crew)
+                self._start(target, self.annealing.ranked(), threads)
             return
+        if self.noncentred:
+            self.noncentred.adapting = self.burning_in
         for _ in range(self.sweeps):
-            stream = self.group_stream()
-            for update in (self._update_group, self._move)[:: self.direction]:
-                update(target, stream, crew)
-            self.step += 1
+            self._apply([*self.gibbs, self.cycle[self.turn % len(self.cycle)]], target, threads)
             self.turn += self.direction
         if self.burning_in:
-            self._adapt(target, crew)
+            self._adapt(target, threads)
         self.iteration += 1
 
-    def _start(self, target: Target, ranked: list[Walkers], crew: Crew) -> None:
-        """The chains start in the best populations, and the first proposals know of them all."""
-        self.annealing, self.rugged = None, len(ranked) > POPULATIONS
+    def _start(self, target: Target, ranked: list[Walkers], threads: Threads) -> None:
+        """The chains start in the best ensembles, and the first proposals know of them all."""
+        self.annealing, self.multimodal = None, len(ranked) > ENSEMBLES
         self.older, count = np.concatenate([each.x for each in ranked], axis=-1), ranked[0].x.shape[-1]
-        chosen = self.populations * count + np.resize(scattered(count, count), self.chains)
+        chosen = self.ensembles * count + np.resize(scattered(count, count), self.chains)
         x = self.older[..., np.resize(chosen, padded(self.chains))].copy()
-        self.walkers = Walkers.at(target, np.arange(target.people), self.keys, x, self.chains)
-        self.walkers.evaluations += sum(each.evaluations for each in ranked)
-        self.walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
-        self.proposals = PersonProposals.learn(self.older, self.group, self.keys, 0, crew)
+        walkers = Walkers.at(target, np.arange(target.people), self.keys, x, self.chains)
+        walkers.evaluations += sum(each.evaluations for each in ranked)
+        walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
+        self.state = State(walkers, self.model.broad(x.shape[-1]))
+        typical = self.model.typical(self.model.unconstrained(self.state.population))
+        self.cycle = self._cycle(PersonMoves.learn(self.older, typical, self.keys, 0, threads))
 
-    def _update_group(self, target: Target, stream: Stream, crew: Crew) -> None:
-        steering = self.group_proposals.steering if self.group_proposals else Steering()
-        self.group = update_group(
-            self.walkers.x, self.group, target.hyperpriors, stream, steering, self.direction
-        )
+    def _cycle(self, moves: PersonMoves) -> list[Move]:
+        independence, differential, redraw = moves
+        if not self.noncentred:
+            return [independence, independence, differential]
+        named = {"I": independence, "D": differential, "R": redraw, "N": self.noncentred}
+        return [named[letter] for letter in (_CYCLE if self.model.people > _FEW_PEOPLE else _SMALL_CYCLE)]
 
-    def _move(self, target: Target, stream: Stream, crew: Crew) -> None:
-        learned = self.group_proposals
-        group_moves = _GROUP_MOVES if target.people > _FEW_PEOPLE else _SMALL_GROUP_MOVES
-        moves = group_moves if learned else _LONE_MOVES
-        move = moves[self.turn % len(moves)]
-        if learned and move == NONCENTRED:
-            self._move_all(target, learned.step(self.group, self.noncentred_scale, stream), stream, crew)
-        else:
-            crew.share(lambda rows: self._move_people(target, rows, move), target.people)
-
-    def _move_people(self, target: Target, rows: slice, move: int) -> None:
-        walkers, own = self.walkers[rows], self.proposals.rows(rows)
-        stream = walkers.stream(self.step)
-        if move == FRESH:
-            proposal = independence.propose(walkers.x, own.mixture, own.warp, self.group, stream)
-        elif move == DIFFERENTIAL:
-            proposal = differential.propose(walkers.x, own.archive, stream)
-        else:
-            proposal = redraw.propose(walkers.x, own.ridges, self.group, stream)
-        walkers.step(target, proposal, self.group, stream)
-
-    def _move_all(self, target: Target, new: Group, stream: Stream, crew: Crew) -> None:
-        normal = self.proposals.normal
-        self.group, moved = noncentred.step(target, self.walkers, normal, self.group, new, stream, crew)
-        if self.burning_in:
-            self.noncentred_scale *= np.exp(0.5 * (moved[: self.chains].mean() - _NONCENTRED_ACCEPTANCE))
-
-    def _adapt(self, target: Target, crew: Crew) -> None:
+    def _adapt(self, target: Target, threads: Threads) -> None:
+        model, walkers = self.model, self.state.walkers
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
         points = min(max(24_000 // target.people, 2000), 6000)  # to learn from; few people have harder shapes
         if (end - done) % max((end - start) * self.chains // points, 1) == 0:
-            x, mu, sigma = (array[..., : self.chains].copy() for array in (self.walkers.x, *self.group))
-            self.recent.append((x, Group(mu, sigma)))
+            values = model.unconstrained(self.state.population)
+            self.recent.append((walkers.x[..., : self.chains].copy(), values[:, : self.chains].copy()))
         if done < end:
             return
-        positions, groups = zip(*self.recent, strict=True)
-        history = Group(*np.concatenate(groups, axis=-1))
-        typical = unexceptional(history)
-        reach = _EARLY_REACH if end < self.burn_in / 2 else _LATE_REACH
-        sample = within_reach(np.concatenate([*positions, self.older], axis=-1), typical, reach)
+        recent, history = (np.concatenate(each, axis=-1) for each in zip(*self.recent, strict=True))
+        typical, early = model.typical(history), end < self.burn_in / 2
+        sample = np.concatenate([recent, self.older], axis=-1)
+        sample = within_reach(sample, typical, _EARLY_REACH if early else _LATE_REACH)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
-        self.proposals = PersonProposals.learn(sample, typical, self.keys, self.iteration + 1, crew)
-        if target.hyperpriors:
-            self.group_proposals = GroupProposals.learn(history, target)
+        if model.pooled:
+            near = np.ascontiguousarray(within_reach(recent, typical, _LATE_REACH))
+            normal = joined(
+                threads.share(lambda rows: fit_carrier(target, walkers[rows], near[rows]), model.people, 4)
+            )
+            proposal = CrankNicolson.learn(model, history, _EARLY_WIDENING if early else _LATE_WIDENING)
+            self.noncentred = NonCentred(
+                model, proposal, normal, self.noncentred.scale if self.noncentred else 0.1, True
+            )
+            self.gibbs = gibbs_moves(model, _OVERRELAXATION)
+        self.cycle = self._cycle(PersonMoves.learn(sample, typical, self.keys, self.iteration + 1, threads))
         if end < self.burn_in:
-            self.walkers.rescue_stragglers(self.chains)
+            walkers.rescue_stragglers(self.chains)

@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.target import Flags, Group, Integers, Target
-from cartsfit.sampler.walkers import Candidate, Walkers
+from cartsfit.sampler.moves.base import State
+from cartsfit.sampler.population import Population
+from cartsfit.sampler.target import Flags, Integers, Target
+from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.walkers import Position, Walkers
 from cartsfit.spec.priors import Floats
 
 _MOST_REJECTED = 0.1
 
 
-def log_likelihood_by(target: Target, walkers: Walkers, crew: Crew) -> Floats:
-    parts = crew.share(lambda rows: walkers[rows].evaluate(target, walkers.x[rows]), len(walkers.x))
+def log_likelihood_by(target: Target, walkers: Walkers, threads: Threads) -> Floats:
+    parts = threads.share(lambda rows: walkers[rows].evaluate(target, walkers.x[rows]), len(walkers.x))
     return np.concatenate([part.log_likelihood for part in parts])
 
 
@@ -29,26 +31,27 @@ def close_enough(errors: Floats, interacting: bool) -> bool:
     return bool(np.fmin(spread, 1).mean() < _MOST_REJECTED)
 
 
-class Anchor(NamedTuple):
+class Snapshot(NamedTuple):
     """The chains as they stood when the run of moves began."""
 
-    people: Candidate
+    people: Position
     accepted: Integers
-    group: Group
-    exact: Floats  # the log likelihood
+    population: Population
+    exact: Floats  # the log likelihood, [person, chain]
 
     @classmethod
-    def at(cls, walkers: Walkers, group: Group, exact: Floats) -> "Anchor":
-        people = Candidate(walkers.x.copy(), walkers.log_prior.copy(), walkers.log_likelihood.copy())
-        return cls(people, walkers.accepted.copy(), group, exact)
+    def of(cls, state: State, exact: Floats) -> "Snapshot":
+        people = Position(*(array.copy() for array in state.walkers.position))
+        return cls(people, state.walkers.accepted.copy(), state.population, exact)
 
     def log_ratio(self, walkers: Walkers, exact: Floats, interacting: bool) -> Floats:
         """For each chain. Chains that have seen each other stand or fall together."""
         change = (exact - walkers.log_likelihood) - (self.exact - self.people.log_likelihood)
         return np.atleast_1d(np.sum(change, axis=None if interacting else 0, where=walkers.active))
 
-    def restore(self, chains: Flags, walkers: Walkers, group: Group, exact: Floats) -> tuple[Group, Floats]:
-        """Put these chains back. Gives the group and the exact log likelihood as they then are."""
-        walkers.take(self.people, walkers.active & chains)
-        np.copyto(walkers.accepted, self.accepted, where=chains)
-        return Group(*np.where(chains, self.group, group)), np.where(chains, self.exact, exact)
+    def restore(self, chains: Flags, state: State, exact: Floats) -> Floats:
+        """Put these chains back, and give the exact log likelihood as it then is."""
+        state.walkers.take(self.people, state.walkers.active & chains)
+        np.copyto(state.walkers.accepted, self.accepted, where=chains)
+        state.population = self.population.where(chains, state.population)
+        return np.where(chains, self.exact, exact)

@@ -5,8 +5,9 @@ from itertools import count
 from typing import NamedTuple
 
 from cartsfit.sampler.chains import Chains
-from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.target import Target
+from cartsfit.sampler.threads import Threads
+from cartsfit.spec.population import PopulationDraws
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import SamplerSpec
 
@@ -16,10 +17,9 @@ _LEAST_PER_CHAIN = 24
 
 class Draw(NamedTuple):
     number: int  # iterations since burn-in
-    x: Floats
+    x: Floats  # [person, coordinate, chain]
     log_likelihood: Floats
-    mu: Floats
-    sigma: Floats
+    population: PopulationDraws
 
 
 def thinning(sampler: SamplerSpec, sampled: int) -> int:
@@ -39,12 +39,14 @@ def stored_draws(sampler: SamplerSpec) -> int:
     return max(_MOST_DRAWS, _LEAST_PER_CHAIN * sampler.chains)
 
 
-def advance(draws: deque[Draw], chains: Chains, target: Target, sampler: SamplerSpec, crew: Crew) -> None:
+def advance(
+    draws: deque[Draw], chains: Chains, target: Target, sampler: SamplerSpec, threads: Threads
+) -> None:
     """Take the chains one iteration on, and keep the draw if one is due."""
     # Where every iteration is stored, each needs the exact likelihood anyway.
     if chains.started == 1 and chains.sampled == 0:
-        chains.end_burn_in(target, crew, rough=thinning(sampler, 1) > 1)
-    chains.advance(target, crew)
+        chains.end_burn_in(target, threads, rough=thinning(sampler, 1) > 1)
+    chains.advance(target, threads)
     if (sampled := chains.sampled) <= 0:
         return
     stride = thinning(sampler, sampled)
@@ -53,8 +55,9 @@ def advance(draws: deque[Draw], chains: Chains, target: Target, sampler: Sampler
         draws.clear()
         draws.extend(kept)
     if sampled % stride == 0:
-        log_likelihood = chains.confirm(target, crew, rough=thinning(sampler, sampled + 1) > 1)
-        arrays = chains.walkers.x, log_likelihood, *chains.group
-        draws.append(Draw(sampled, *(array[..., : chains.chains].copy() for array in arrays)))
+        log_likelihood = chains.confirm(target, threads, rough=thinning(sampler, sampled + 1) > 1)
+        arrays = chains.state.walkers.x, log_likelihood, *chains.model.draws(chains.state.population)
+        x, log_likelihood, *population = (array[..., : chains.chains].copy() for array in arrays)
+        draws.append(Draw(sampled, x, log_likelihood, PopulationDraws(*population)))
     while sampler.keep_last and draws and draws[0].number <= sampled - sampler.keep_last:
         draws.popleft()

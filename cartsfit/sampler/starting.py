@@ -4,32 +4,23 @@ import numpy as np
 
 from cartsfit.errors import RunError
 from cartsfit.lanes import padded
+from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Keys, generator
-from cartsfit.sampler.target import Group, Integers, Target
+from cartsfit.sampler.target import Integers, Target
 from cartsfit.sampler.walkers import Walkers
 
 _ROUNDS = 200
 
 
-def broad_group(target: Target, width: int) -> Group:
-    """A normal as wide as a new person's prior, with the group's SD at its prior median."""
-    rng, shape = np.random.default_rng(0), (len(target.hyperpriors), width)
-    mu, sigma = np.empty(shape), np.empty(shape)
-    for index, prior in enumerate(target.hyperpriors):
-        mu[index], sd = prior.mu.arguments
-        sigma[index] = np.hypot(sd, np.median(prior.draw_sigma(rng, 1001)))
-    return Group(mu, sigma)
-
-
-def from_prior(target: Target, people: Integers, keys: Keys, chains: int) -> Walkers:
-    """Chains drawn from the prior, and drawn again where the data are impossible."""
+def from_prior(target: Target, broad: Population, people: Integers, keys: Keys, chains: int) -> Walkers:
+    """Chains drawn from the prior and this uncorrelated population; again where the data are impossible."""
     width, rngs = padded(chains), [generator(key) for key in keys]
-    mu, sigma = broad_group(target, 1)
 
     def draw() -> np.ndarray:
         x = np.empty((len(people), target.dimensions, width))
         for row, rng in enumerate(rngs):
-            pooled = rng.normal(mu, sigma, (len(mu), chains))
+            means = broad.of(people[row : row + 1]).means[0, :, :1]
+            pooled = rng.normal(means, broad.sds[:, :1], (len(means), chains))
             drawn = np.concatenate([pooled, target.draw_unpooled(people[row], rng, chains)])
             x[row] = drawn[:, np.arange(width) % chains]
         return x

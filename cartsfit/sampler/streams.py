@@ -35,6 +35,11 @@ class Stream:
     def normal(self, slots: int) -> Floats:
         return self._draw(slots, normal=True)
 
+    def gamma(self, shapes: Floats) -> Floats:
+        """With rate 1, and a slot for each shape."""
+        call, size = next(self.calls), (len(shapes), self.width)
+        return np.array([generator(key, call).standard_gamma(shapes[:, None], size) for key in self.keys])
+
     def _draw(self, slots: int, normal: bool) -> Floats:
         values = np.empty((len(self.keys), slots, self.width))
         fill_random(self.keys, next(self.calls), normal, values)

@@ -5,21 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartsfit.lanes import compiled
+from cartsfit.lanes import as_lanes, compiled
+from cartsfit.sampler.population import Population, on_lanes, squared_distance
 from cartsfit.sampler.streams import Keys, Stream
-from cartsfit.sampler.target import Flags, Group, Integers, Target
+from cartsfit.sampler.target import Flags, Integers, Target
 from cartsfit.spec.priors import Floats
 
 
-class Proposal(NamedTuple):
-    x: Floats
-    log_hastings: Floats  # log q(old | new) - log q(new | old)
-
-
-class Candidate(NamedTuple):
-    x: Floats
-    log_prior: Floats
+class Position(NamedTuple):
+    x: Floats  # [row, coordinate, chain]
+    log_prior: Floats  # [row, chain], of the unpooled coordinates
     log_likelihood: Floats
+
+
+class InverseTemperatures(NamedTuple):
+    """The powers to which annealing raises each row's likelihood and its unpooled coordinates' prior."""
+
+    likelihood: Floats
+    prior: Floats
 
 
 @dataclass
@@ -33,18 +36,22 @@ class Walkers:
     log_prior: Floats  # of the unpooled coordinates
     log_likelihood: Floats
     accepted: Integers  # [row, chain]
+    last_nan: Floats  # like x: each chain's last proposal whose likelihood was NaN, or NaN if it has had none
     nan_proposals: Integers  # [row]
     evaluations: Integers  # [row]
 
     @classmethod
     def at(cls, target: Target, people: Integers, keys: Keys, x: Floats, chains: int) -> "Walkers":
         active = np.tile(np.arange(x.shape[-1]) < chains, (len(people), 1))
-        nothing, counts = np.zeros(active.shape), np.zeros(len(people), np.int64)
-        walkers = cls(
-            people, keys, active, x, nothing, nothing, nothing.astype(np.int64), counts, counts.copy()
-        )
+        unknown, accepted = np.zeros(active.shape), np.zeros(active.shape, np.int64)
+        counts = np.zeros((2, len(people)), np.int64)
+        walkers = cls(people, keys, active, x, unknown, unknown, accepted, np.full_like(x, np.nan), *counts)
         _, walkers.log_prior, walkers.log_likelihood = walkers.evaluate(target, x)
         return walkers
+
+    @property
+    def position(self) -> Position:
+        return Position(self.x, self.log_prior, self.log_likelihood)
 
     def __getitem__(self, rows: Any) -> "Walkers":
         """A view when `rows` is a slice."""
@@ -57,20 +64,21 @@ class Walkers:
     def stream(self, step: int) -> Stream:
         return Stream(self.keys, step, self.x.shape[-1])
 
-    def evaluate(self, target: Target, x: Floats) -> Candidate:
-        log_prior, log_likelihood = target.evaluate(self.people, x, self.active)
-        _screen(self.active, log_prior, log_likelihood, self.nan_proposals, self.evaluations)
-        return Candidate(x, log_prior, log_likelihood)
+    def evaluate(self, target: Target, x: Floats) -> Position:
+        """A NaN likelihood is noted, and counts as 0."""
+        position = Position(x, *target.evaluate(self.people, x, self.active))
+        _screen(self.active, position, self.last_nan, self.nan_proposals, self.evaluations)
+        return position
 
-    def gain(self, candidate: Candidate, old: Group, new: Group, heat: Floats | None = None) -> Floats:
-        """The rise in log posterior, with the likelihood and the unpooled prior to the powers heat[row]."""
-        heat = np.ones((len(self.people), 2)) if heat is None else heat
-        return _gain(
-            (self.x, self.log_prior, self.log_likelihood), tuple(candidate), tuple(old), tuple(new), heat
-        )
+    def gain(
+        self, to: Position, old: Population, new: Population, powers: InverseTemperatures | None = None
+    ) -> Floats:
+        """[row, chain]: the rise in log posterior, leaving out `PopulationModel.log_density`."""
+        powers = powers or InverseTemperatures(*np.ones((2, len(self.people))))
+        return _gain(self.position, to, old, new, powers)
 
-    def take(self, candidate: Candidate, chosen: Flags) -> None:
-        _take((self.x, self.log_prior, self.log_likelihood), tuple(candidate), chosen, self.accepted)
+    def take(self, position: Position, chosen: Flags) -> None:
+        _take(self.position, position, chosen)
 
     def copy_chains(self, sources: Integers) -> None:
         """Put each chain where chain sources[row, chain] is."""
@@ -97,64 +105,54 @@ class Walkers:
         sources[:, followers] = leaders[:, np.arange(len(followers)) % 3]
         self.copy_chains(sources)
 
-    def step(
-        self, target: Target, proposal: Proposal, group: Group, stream: Stream, heat: Floats | None = None
-    ) -> None:
-        candidate = self.evaluate(target, proposal.x)
-        self.take(
-            candidate, accepts(self.gain(candidate, group, group, heat) + proposal.log_hastings, stream)
-        )
-
 
 def accepts(log_ratio: Floats, stream: Stream) -> Flags:
-    """Metropolis's rule. It rejects a NaN."""
+    """Metropolis's rule for log_ratio[row, chain], where the stream has the same rows. It rejects a NaN."""
     return np.log(stream.uniform(1)[:, 0]) < log_ratio
 
 
 @compiled
-def _screen(
-    active: Flags, log_prior: Floats, log_likelihood: Floats, nans: Integers, evaluations: Integers
-) -> None:
+def _screen(active: Flags, at: Position, last_nan: Floats, nans: Integers, evaluations: Integers) -> None:
     for row in range(active.shape[0]):
         for chain in range(active.shape[1]):
-            evaluated = active[row, chain] and log_prior[row, chain] > -np.inf
-            failed = evaluated and not log_likelihood[row, chain] < np.inf
+            evaluated = active[row, chain] and at.log_prior[row, chain] > -np.inf
+            failed = evaluated and not at.log_likelihood[row, chain] < np.inf
             evaluations[row] += evaluated
-            nans[row] += failed
+            if failed:
+                nans[row] += 1
+                for coordinate in range(last_nan.shape[1]):
+                    last_nan[row, coordinate, chain] = at.x[row, coordinate, chain]
             if failed or not evaluated:
-                log_likelihood[row, chain] = -np.inf
+                at.log_likelihood[row, chain] = -np.inf
 
 
 @compiled
-def _gain(old: Any, new: Any, old_group: Any, new_group: Any, heat: Floats) -> Floats:
-    """Leaves out the groups' normalising constants, which cancel unless sigma moves."""
-    gain = np.empty_like(old[1])
+def _gain(
+    old: Position, new: Position, before: Population, after: Population, powers: InverseTemperatures
+) -> Floats:
+    gain = np.empty(old.log_prior.shape)
     for row in range(gain.shape[0]):
         for chain in range(gain.shape[1]):
-            likelihood = new[2][row, chain] - old[2][row, chain]
-            gain[row, chain] = heat[row, 0] * likelihood + heat[row, 1] * (
-                new[1][row, chain] - old[1][row, chain]
+            likelihood = new.log_likelihood[row, chain] - old.log_likelihood[row, chain]
+            prior = new.log_prior[row, chain] - old.log_prior[row, chain]
+            gain[row, chain] = powers.likelihood[row] * likelihood + powers.prior[row] * prior
+    gains, old_x, new_x = as_lanes(gain), as_lanes(old.x), as_lanes(new.x)
+    old_population, new_population = on_lanes(before), on_lanes(after)
+    for row in range(gains.shape[0]):
+        for pack in range(gains.shape[1]):
+            gains[row, pack] += 0.5 * (
+                squared_distance(old_population, row, pack, old_x[row, :, pack])
+                - squared_distance(new_population, row, pack, new_x[row, :, pack])
             )
-        for pooled in range(len(old_group[0])):
-            for chain in range(gain.shape[1]):
-                before = (old[0][row, pooled, chain] - old_group[0][pooled, chain]) / old_group[1][
-                    pooled, chain
-                ]
-                after = (new[0][row, pooled, chain] - new_group[0][pooled, chain]) / new_group[1][
-                    pooled, chain
-                ]
-                gain[row, chain] += 0.5 * (before * before - after * after)
     return gain
 
 
 @compiled
-def _take(old: Any, new: Any, chosen: Flags, accepted: Integers) -> None:
-    (x, log_prior, log_likelihood), (new_x, new_prior, new_likelihood) = old, new
+def _take(old: Position, new: Position, chosen: Flags) -> None:
     for row in range(chosen.shape[0]):
         for chain in range(chosen.shape[1]):
             if chosen[row, chain]:
-                for coordinate in range(x.shape[1]):
-                    x[row, coordinate, chain] = new_x[row, coordinate, chain]
-                log_prior[row, chain] = new_prior[row, chain]
-                log_likelihood[row, chain] = new_likelihood[row, chain]
-                accepted[row, chain] += 1
+                for coordinate in range(old.x.shape[1]):
+                    old.x[row, coordinate, chain] = new.x[row, coordinate, chain]
+                old.log_prior[row, chain] = new.log_prior[row, chain]
+                old.log_likelihood[row, chain] = new.log_likelihood[row, chain]

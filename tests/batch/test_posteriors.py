@@ -14,7 +14,7 @@ from scipy import stats
 from cartsfit.analyses.simulation import simulate_study
 from cartsfit.fitting.density import ChartedTarget, target_of
 from cartsfit.fitting.run import UnitRun
-from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.threads import Threads
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING
 
@@ -89,7 +89,9 @@ OWN_PRIORS = {
     ],
 )
 def test_without_the_likelihood_a_chart_gives_back_the_priors(spec, overrides, priors):
-    study = simulated(spec, *overrides, "sampler={burn_in: 300, iterations: 2300, thin: 200}", length=3)
+    study = simulated(
+        spec, "priors=published", *overrides, "sampler={burn_in: 300, iterations: 2300, thin: 200}", length=3
+    )
     result = fit(study.subset([replace(study.people[0], wanted=np.zeros_like(study.people[0].wanted))]))
     p_values = [
         stats.kstest(result.draws[each.name].ravel(), priors[each.name].cdf).pvalue for each in study.free
@@ -167,9 +169,28 @@ def test_one_fast_guess_barely_moves_the_default_fit():
 
 
 def test_the_adaptive_sampler_reaches_a_pooled_switching_posterior():
-    study = simulated(SWITCHING, "pooling=group", "parameters.sigma.fixed=1", people=6, length=1)
-    result = fit(study)
-    assert np.exp(np.median(result.group_draws["t0_mu"])) == pytest.approx(0.35, abs=0.12)
+    """The prior is centred far from the truth and is wide, so only the data can pass this."""
+    far = "parameters={sigma: {fixed: 1}, t0: {mu: 'normal(-2.5, 1)'}, alpha: {mu: 'normal(0, 1)'}}"
+    result = fit(simulated(SWITCHING, "pooling=group", far, people=6, length=1))
+    assert result.verdict.converged
+    for name, truth in {"t0": 0.35, "alpha": 2.6}.items():
+        assert np.quantile(result.group_draws[f"{name}_mu"], [0.1, 0.9]) == pytest.approx(
+            np.log(truth), abs=0.5
+        )
+
+
+def test_nans_that_cut_a_posterior_off_fail_the_verdict_and_are_located():
+    study = simulated(CAR)
+    cut, run = float(np.median(fit(study).draws["nu"])), UnitRun(study)
+    for target in (run.target, run.target.rough):
+
+        def holed(people, values, wanted, whole=target.likelihood):
+            return np.where(values[:, study.names.index("nu")] > cut, np.nan, whole(people, values, wanted))
+
+        target.likelihood = holed
+    result = finish(run)
+    assert (result.verdict.converged, result.iterations) == (False, study.spec.sampler.iterations)
+    assert f"beyond about nu = {cut:.3g}" in result.verdict.problems[0]
 
 
 HARD = "sampler={{chains: 8, burn_in: 20, iterations: {}, max_iterations: {}}}"
@@ -182,9 +203,9 @@ def test_a_unit_that_falls_short_adapts_again_and_stops_at_the_limit():
     assert run.state.chains.burn_in_ends > 60
 
 
-def test_stop_early_waits_where_the_populations_disagreed(monkeypatch):
+def test_stop_early_waits_where_the_ensembles_disagreed(monkeypatch):
     monkeypatch.setattr("cartsfit.sampler.annealing._SAME_LEVEL", 0.0)
-    monkeypatch.setattr("cartsfit.sampler.annealing._MOST_POPULATIONS", 8)
+    monkeypatch.setattr("cartsfit.sampler.annealing._MOST_ENSEMBLES", 8)
     result = fit(simulated(SWITCHING, "sampler={stop_early: true, iterations: 1500}", length=1))
     assert result.iterations >= 1500
 
@@ -199,7 +220,7 @@ def test_a_run_resumed_at_every_step_gives_the_same_draws():
     study = simulated(CAR, HARD.format(40, 110), people=2, length=1)
     run = UnitRun(study)
     while not run.finished:
-        run._step(Crew(1))
+        run._step(Threads(1))
         run = UnitRun(study, run.checkpoint())
     np.testing.assert_equal(run.result().draws, fit(study).draws)
 

@@ -104,3 +104,8 @@ def test_random_numbers_are_independent_and_follow_their_law(normal, law):
 
 def test_a_stream_ignores_its_neighbours():
     np.testing.assert_array_equal(random([5, 7], 3, True)[1, :, :WIDTH], random([7], 3, True, WIDTH)[0])
+
+
+def test_an_axis_that_does_not_fill_its_lanes_is_refused():
+    with pytest.raises(ValueError, match="whole number of packs"):
+        ON_LANES_OF[np.float64](np.ones(WIDTH + 1), np.empty((len(FUNCTIONS), WIDTH + 1)))

@@ -18,13 +18,13 @@ from tests.posterior.chains import autoregressive
 )
 def test_diagnostics_equal_those_of_arviz(seed, per_population, half, correlation, decimals):
     rng = np.random.default_rng(seed)
-    populations = rng.permutation(np.repeat(np.arange(4), per_population))
-    draws = np.exp(autoregressive(rng, (3, len(populations), 2 * half), correlation)).round(decimals)
-    found = diagnose(draws, populations)
+    ensembles = rng.permutation(np.repeat(np.arange(4), per_population))
+    draws = np.exp(autoregressive(rng, (3, len(ensembles), 2 * half), correlation)).round(decimals)
+    found = diagnose(draws, ensembles)
     np.testing.assert_allclose(found.ess_bulk, array_stats.ess(draws), rtol=1e-9)
     np.testing.assert_allclose(found.ess_tail, array_stats.ess(draws, method="tail", prob=0.05), rtol=1e-9)
-    np.testing.assert_allclose(found.rhat, array_stats.rhat_nested(draws, populations), rtol=1e-9)
-    np.testing.assert_allclose(diagnose(draws, 0 * populations).rhat, array_stats.rhat(draws), rtol=1e-9)
+    np.testing.assert_allclose(found.rhat, array_stats.rhat_nested(draws, ensembles), rtol=1e-9)
+    np.testing.assert_allclose(diagnose(draws, 0 * ensembles).rhat, array_stats.rhat(draws), rtol=1e-9)
 
 
 def test_an_odd_number_of_draws_and_leading_axes():

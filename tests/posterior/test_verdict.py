@@ -5,12 +5,12 @@ from cartsfit.posterior.verdict import judge
 from studies.false_alarms import failures
 from tests.posterior.chains import autoregressive
 
-POPULATIONS = np.arange(100) % 4
+ENSEMBLES = np.arange(100) % 4
 
 
-def verdict_on(draws, populations=POPULATIONS, moved=None):
+def verdict_on(draws, ensembles=ENSEMBLES, moved=None):
     moved = np.full(draws.shape[1], 0.3) if moved is None else moved
-    return judge({f"p{i} of s07": values for i, values in enumerate(draws)}, populations, {"s07": moved})
+    return judge({f"p{i} of s07": values for i, values in enumerate(draws)}, ensembles, {"s07": moved})
 
 
 @pytest.fixture
@@ -25,17 +25,17 @@ def test_sound_chains_converge(draws):
 
 
 @pytest.mark.parametrize(("shift", "stretch"), [(6, 1), (0.35, 1), (0, 1.4)])
-def test_populations_in_different_modes_are_caught(draws, shift, stretch):
-    draws[3, POPULATIONS == 2] = shift + stretch * draws[3, POPULATIONS == 2]
+def test_ensembles_in_different_modes_are_caught(draws, shift, stretch):
+    draws[3, ENSEMBLES == 2] = shift + stretch * draws[3, ENSEMBLES == 2]
     verdict = verdict_on(draws)
     assert not verdict.converged and not verdict.mixed
-    assert "populations disagree on p3 of s07" in verdict.problems[0]
+    assert "ensembles disagree on p3 of s07" in verdict.problems[0]
 
 
-@pytest.mark.parametrize("populations", [POPULATIONS, 0 * POPULATIONS])
-def test_one_frozen_chain_is_caught(draws, populations):
+@pytest.mark.parametrize("ensembles", [ENSEMBLES, 0 * ENSEMBLES])
+def test_one_frozen_chain_is_caught(draws, ensembles):
     draws[:, 17] = 0.1
-    verdict = verdict_on(draws, populations, moved=np.where(np.arange(100) == 17, 0.001, 0.3))
+    verdict = verdict_on(draws, ensembles, moved=np.where(np.arange(100) == 17, 0.001, 0.3))
     assert verdict.least_ess > 400 and not verdict.converged and not verdict.mixed
     assert "1 of the chains of s07 got stuck" in verdict.problems[0]
 
@@ -76,10 +76,10 @@ def test_the_rule_allows_for_the_number_of_parameters():
 
 
 def test_a_chain_that_climbs_to_a_better_mode_late_is_caught():
-    rng, populations = np.random.default_rng(6), np.arange(100) % 4
+    rng, ensembles = np.random.default_rng(6), np.arange(100) % 4
     parameter, levels = {"a": rng.normal(size=(100, 40))}, -0.5 * rng.chisquare(16, (100, 40))
-    assert judge(parameter, populations, {}, {"s07": levels}).converged
+    assert judge(parameter, ensembles, {}, {"s07": levels}).converged
     levels[55, 25:] += 25
-    verdict = judge(parameter, populations, {}, {"s07": levels})
+    verdict = judge(parameter, ensembles, {}, {"s07": levels})
     assert not verdict.mixed
     assert "s07 found a better mode late" in verdict.problems[0]

@@ -4,23 +4,23 @@ from collections import deque
 
 import numpy as np
 
-from cartsfit.sampler.crew import Crew
 from cartsfit.sampler.recording import advance
-from cartsfit.sampler.target import Group
+from cartsfit.sampler.threads import Threads
+from cartsfit.spec.population import PopulationDraws
 from cartsfit.spec.schema import SamplerSpec
 
 
 def run(kind, target, threads=1, **settings):
     sampler = SamplerSpec(**settings)
     chains, draws = kind(target, range(target.people), sampler.chains, sampler.burn_in), deque()
-    with Crew(threads) as crew:
+    with Threads(threads) as pool:
         while chains.iteration < sampler.iterations:
-            advance(draws, chains, target, sampler, crew)
+            advance(draws, chains, target, sampler, pool)
     return chains, draws
 
 
 def stacked(draws):
-    x, mu, sigma = (
-        np.concatenate([getattr(draw, name) for draw in draws], -1) for name in ("x", "mu", "sigma")
+    x, *population = (
+        np.concatenate(part, -1) for part in zip(*((one.x, *one.population) for one in draws), strict=True)
     )
-    return x, Group(mu, sigma)
+    return x, PopulationDraws(*population)

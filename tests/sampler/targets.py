@@ -1,19 +1,20 @@
 """Posteriors whose exact draws are known."""
 
 from copy import copy
+from functools import cache
 
 import numpy as np
 from scipy import stats
 from scipy.special import logsumexp
 
-from cartsfit.sampler.target import Group, Hyperprior
+from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import parse_prior
 
 PRIOR_SD = 6.0
 
 
 class Known:
-    """Its likenesses are itself."""
+    """Its approximations are itself."""
 
     @property
     def rough(self):
@@ -26,7 +27,10 @@ class Known:
 class Mixture(Known):
     """One person whose posterior is a mixture of normals, under a wide normal prior."""
 
-    people, hyperpriors = 1, ()
+    people = 1
+    population_prior = PopulationPrior(
+        np.ones((1, 1)), np.empty((0, 2), int), np.empty(0), np.empty((0, 0)), ()
+    )
 
     def __init__(self, weights, means, covariances):
         self.weights = np.array(weights)
@@ -45,9 +49,9 @@ class Mixture(Known):
     def exact(self, rng, count):
         which = rng.choice(len(self.parts), count, p=self.weights)
         draws = np.array([part.rvs(count, random_state=rng) for part in self.parts])
-        return draws[which, np.arange(count)].T[None].copy(), Group(*np.empty((2, 0, count)))
+        return draws[which, np.arange(count)].T[None].copy(), PopulationDraws(*np.empty((3, 0, count)))
 
-    def statistics(self, x, group):
+    def statistics(self, x, population):
         """Values that together pin the distribution down: each coordinate, and the log density."""
         return np.vstack([x[0], sum(self.evaluate(None, x, None))])
 
@@ -65,43 +69,86 @@ def two_modes():
 class Hierarchy(Known):
     """Normal observations of a well-informed and a weak pooled coordinate, and of an unpooled one."""
 
-    dimensions = 3
-    hyperpriors = (
-        Hyperprior(parse_prior("normal(2, 0.5)"), parse_prior("inv_gamma(3, 2)"), on_variance=True),
-        Hyperprior(parse_prior("normal(-1, 2)"), parse_prior("half_normal(1)")),
-    )
     noise = np.array([0.3, 2.0, 1.0])
-    spread_laws = (stats.invgamma(3, scale=2), stats.halfnorm())
 
     def __init__(self, people=5):
-        self.people = people
-        self.observed = np.random.default_rng(0).normal([0.5, 1, 0], 1.2, (people, 3))
+        self.people, self.dimensions = people, len(self.noise)
+        self.population_prior = self.prior_of(people)
+        self.observed = np.random.default_rng(0).normal(0.5, 1.2, (people, self.dimensions))
+
+    @staticmethod
+    def prior_of(people):
+        spreads = [Spread(parse_prior("inv_gamma(3, 2)"), True), Spread(parse_prior("half_normal(1)"))]
+        effects = np.array([(0, 0), (1, 0)])
+        return PopulationPrior(
+            np.ones((people, 1)), effects, np.array([2.0, -1]), np.diag([4, 0.25]), spreads
+        )
 
     def evaluate(self, people, x, wanted):
         misses = (x - self.observed[people][..., None]) / self.noise[:, None]
-        return -0.5 * np.square(x[:, 2]), -0.5 * np.square(misses).sum(axis=1)
+        return -0.5 * np.square(x[:, -1]), -0.5 * np.square(misses).sum(axis=1)
 
     def draw_unpooled(self, person, rng, count):
         return rng.normal(size=(1, count))
 
     def exact(self, rng, count):
-        """Each SD from its marginal on a fine grid, then the rest from their normal conditionals."""
-        mu, sigma = np.zeros((3, count)), np.ones((3, count))
-        for index, (prior, law) in enumerate(zip(self.hyperpriors, self.spread_laws, strict=True)):
-            (mean, sd), seen = prior.mu.arguments, self.observed[:, index]
-            grid = law.ppf(np.linspace(0, 1, 200_001)[1::2]) ** (0.5 if prior.on_variance else 1)
-            variance = grid**2 + self.noise[index] ** 2
-            weight = variance ** (-(self.people - 1) / 2) * np.exp(-0.5 * self.people * seen.var() / variance)
-            weight *= stats.norm.pdf(seen.mean(), mean, np.sqrt(sd**2 + variance / self.people))
-            chosen = rng.choice(len(grid), count, p=weight / weight.sum())
-            sigma[index] = grid[chosen]
-            mu[index] = _posterior_draw(rng, mean, sd**2, seen.mean(), variance[chosen] / self.people)
-        x = _posterior_draw(rng, mu, sigma**2, self.observed[..., None], self.noise[:, None] ** 2)
-        return x, Group(mu[:2].copy(), sigma[:2].copy())
+        x, population = _exact_pool(type(self), self.people)
+        chosen = rng.permutation(x.shape[-1])[:count]
+        return x[..., chosen].copy(), PopulationDraws(*(part[:, chosen].copy() for part in population))
 
-    def statistics(self, x, group):
-        standard = (x[:, :2] - group.mu) / group.sigma
-        return np.vstack([*group, x[0], standard.mean(axis=0), np.square(standard).sum(axis=0)])
+    def statistics(self, x, population):
+        standard = (x[:, :-1] - self.population_prior.means(population.effects)) / population.sds
+        products = np.einsum("pic,pjc->ijc", standard, standard)[np.triu_indices(len(population.sds))]
+        return np.vstack([*population, x[0], standard.mean(axis=0), products])
+
+
+class Correlated(Hierarchy):
+    """A covariate, effects that are correlated a priori, and a block of three around two lone coordinates."""
+
+    noise = np.array([0.7, 1.0, 1.5, 2.0, 1.0, 1.0])
+
+    def __init__(self, people=4):
+        super().__init__(people)
+
+    @staticmethod
+    def prior_of(people):
+        texts = ["half_t(3, 1)", "gamma(4, 5)", "half_t(3, 0.7)", "half_t(2, 0.5)", "half_t(3, 1.2)"]
+        effects = np.array([(0, 0), (1, 0), (3, 0), (3, 1), (4, 0), (0, 1)])
+        precision = np.diag([2.0, 1, 2, 3, 1, 4])
+        precision[2, 3] = precision[3, 2] = 1.5
+        covariates, spreads = (
+            np.c_[np.ones(people), np.arange(people)],
+            [Spread(parse_prior(text)) for text in texts],
+        )
+        return PopulationPrior(covariates, effects, np.linspace(0.5, 0, 6), precision, spreads, [(4, 0, 2)])
+
+
+@cache
+def _exact_pool(kind, people, size=32_000, batch=20_000):
+    """Σ by rejection from its prior, with the rest integrated out; then the rest from their conditionals."""
+    target, rng, kept = kind(people), np.random.default_rng(4), []
+    prior, noise, seen = target.population_prior, np.diag(target.noise[:-1] ** 2), target.observed[:, :-1]
+    design, bound = prior.means(np.eye(len(prior.mean))), None  # [person, pooled, effect]
+    products, sums = np.einsum("pie,pjf->ijef", design, design), np.einsum("pie,pj->ije", design, seen)
+    while sum(len(part[0]) for part in kept) < size:
+        _, sds, correlations = prior.draw(rng, batch)
+        covariance = prior.correlation_matrices(correlations) * sds.T[:, None] * sds.T[..., None]
+        inverse = np.linalg.inv(covariance + noise)
+        precision = prior.precision + np.tensordot(inverse, products)
+        pull = prior.precision @ prior.mean + np.tensordot(inverse, sums)
+        centre = np.linalg.solve(precision, pull[..., None])[..., 0]
+        volume = people * np.linalg.slogdet(inverse)[1] - np.linalg.slogdet(precision)[1]
+        log_weight = 0.5 * (volume + np.vecdot(centre, pull) - np.tensordot(inverse, seen.T @ seen))
+        bound = bound or log_weight.max()
+        taken = np.log(rng.random(batch)) < log_weight - bound
+        kept.append([part[taken] for part in (sds.T, correlations.T, covariance, inverse, centre, precision)])
+    sds, correlations, covariance, inverse, centre, precision = map(np.concatenate, zip(*kept, strict=True))
+    effects = centre + np.matvec(np.linalg.cholesky(np.linalg.inv(precision)), rng.normal(size=centre.shape))
+    means, gain = np.einsum("pie,de->pdi", design, effects), covariance @ inverse
+    x = means + np.matvec(gain, seen[:, None] - means)
+    x += np.matvec(np.linalg.cholesky(gain @ noise), rng.normal(size=x.shape))
+    unpooled = rng.normal(target.observed[:, -1:, None] / 2, np.sqrt(0.5), (people, 1, len(sds)))
+    return np.concatenate([x.mT, unpooled], axis=1), PopulationDraws(effects.T, sds.T, correlations.T)
 
 
 class Misjudged:
@@ -118,11 +165,6 @@ class Misjudged:
 
     def __getattr__(self, name):
         return getattr(self.target, name)
-
-
-def _posterior_draw(rng, mean, variance, seen, noise_variance):
-    precision = 1 / variance + 1 / noise_variance
-    return rng.normal((mean / variance + seen / noise_variance) / precision, precision**-0.5)
 
 
 def agreement(first, second):

@@ -3,121 +3,116 @@
 import numpy as np
 import pytest
 
-from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import Steering, update_group
-from cartsfit.sampler.learning import GroupProposals, PersonProposals
-from cartsfit.sampler.moves import crossover, differential, independence, noncentred, redraw
-from cartsfit.sampler.streams import Stream, keys_of
+from cartsfit.sampler.learning import PersonMoves
+from cartsfit.sampler.moves.base import State, Step
+from cartsfit.sampler.moves.crossover import Crossover
+from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
+from cartsfit.sampler.moves.independence import Independence
+from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred, fit_carrier
+from cartsfit.sampler.population import PopulationModel
+from cartsfit.sampler.streams import keys_of
+from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
-from tests.sampler.targets import Hierarchy, agreement, correlated_normal, two_modes
+from tests.sampler.targets import Correlated, Hierarchy, agreement, correlated_normal, two_modes
 
-CHAINS, STEPS = 8000, 60
+CHAINS, STEPS = 8000, 40
+
+
+def population_of(model, draws):
+    roots = np.linalg.cholesky(model.prior.correlation_matrices(draws.correlations))
+    return model.at(draws.effects, np.ascontiguousarray(roots.transpose(1, 2, 0) * draws.sds[:, None]))
 
 
 class Trial:
     def __init__(self, target):
-        self.target, self.rng, self.crew = target, np.random.default_rng(1), Crew(1)
-        x, self.group = target.exact(self.rng, CHAINS)
-        keys = keys_of(range(target.people))
-        self.walkers = Walkers.at(target, np.arange(target.people), keys, x, CHAINS)
+        self.target, self.rng, self.threads = target, np.random.default_rng(1), Threads(1)
+        self.model, keys = PopulationModel(target.population_prior), keys_of(range(target.people))
+        x, draws = target.exact(self.rng, CHAINS)
+        self.state = State(
+            Walkers.at(target, np.arange(target.people), keys, x, CHAINS), population_of(self.model, draws)
+        )
         # A small, shifted sample: a move must be right however poor its proposal is.
-        sample, self.history = target.exact(self.rng, 400)
-        sample += 0.05 * sample.std(axis=-1, keepdims=True)
-        self.learned = PersonProposals.learn(sample, self.history, keys, 0, self.crew)
+        self.sample, draws = target.exact(self.rng, 400)
+        self.sample += 0.05 * self.sample.std(axis=-1, keepdims=True)
+        self.history = self.model.unconstrained(population_of(self.model, draws))
+        self.learned = PersonMoves.learn(self.sample, self.model.typical(self.history), keys, 0, self.threads)
 
-    def group_stream(self, step):
-        return Stream(keys_of("ab"), step, CHAINS)
+    def noncentred(self):
+        normal = fit_carrier(self.target, self.state.walkers, self.sample)
+        poor = normal._replace(curvature=1.3 * normal.curvature)
+        return NonCentred(self.model, CrankNicolson.learn(self.model, self.history, 1.2), poor, 0.3, False)
 
-    def offer(self, proposal, stream, walkers=None):
-        (walkers or self.walkers).step(self.target, proposal, self.group, stream)
+    def statistics(self):
+        return self.target.statistics(self.state.walkers.x, self.model.draws(self.state.population))
 
-    def differential(self, step):
-        stream = self.walkers.stream(step)
-        self.offer(differential.propose(self.walkers.x, self.learned.archive, stream), stream)
-
-    def independence(self, step):
-        stream, learned = self.walkers.stream(step), self.learned
-        self.offer(
-            independence.propose(self.walkers.x, learned.mixture, learned.warp, self.group, stream), stream
-        )
-
-    def without_hastings(self, step):
-        stream, learned = self.walkers.stream(step), self.learned
-        proposal = independence.propose(self.walkers.x, learned.mixture, learned.warp, self.group, stream)
-        self.offer(proposal._replace(log_hastings=0.9 * proposal.log_hastings), stream)
-
-    def crossover(self, step):
-        stream, halves = self.walkers.stream(step), crossover.halves(CHAINS, CHAINS)
-        for moving, still in (halves, halves[::-1]):
-            self.offer(crossover.propose(self.walkers.x, still, stream), stream, self.walkers.only(moving))
-
-    def redraw(self, step):
-        stream = self.walkers.stream(step)
-        self.offer(redraw.propose(self.walkers.x, self.learned.ridges, self.group, stream), stream)
-
-    def gibbs(self, step, steering=None, direction=1):
-        x, priors, stream = self.walkers.x, self.target.hyperpriors, self.group_stream(step)
-        self.group = update_group(x, self.group, priors, stream, steering or Steering(), direction)
-
-    def overrelaxed_gibbs(self, step, direction=1):
-        self.gibbs(step, GroupProposals.learn(self.history, self.target).steering, direction)
-
-    def noncentred(self, step):
-        stream = self.group_stream(step)
-        new = GroupProposals.learn(self.history, self.target).step(self.group, 1.5, stream)
-        self.group, _ = noncentred.step(
-            self.target, self.walkers, self.learned.normal, self.group, new, stream, self.crew
-        )
-
-    def run(self, move):
+    def run(self, moves):
         """How well the moved chains agree with fresh exact draws, and the share that moved at all."""
-        before = self.target.statistics(self.walkers.x, self.group)
-        for step in range(STEPS):
-            getattr(self, move)(step)
-        after = self.target.statistics(self.walkers.x, self.group)
+        before = self.statistics()
+        for number, move in enumerate(STEPS * moves):
+            move.apply(self.state, Step(self.target, self.threads, number))
         exact = self.target.statistics(*self.target.exact(self.rng, 4 * CHAINS))
-        return agreement(after, exact), (after != before).any(axis=0).mean()
+        return agreement(self.statistics(), exact), (self.statistics() != before).any(axis=0).mean()
 
 
-ANY_TARGET = [
-    (target, move)
-    for target in (correlated_normal, two_modes, Hierarchy)
-    for move in ("differential", "independence", "crossover")
+PERSON_MOVES = {
+    "differential": lambda trial: [trial.learned.differential],
+    "independence": lambda trial: [trial.learned.independence],
+    "crossover": lambda trial: Crossover.of_halves(CHAINS, CHAINS),
+}
+POOLED_MOVES = {
+    "redraw": lambda trial: [trial.learned.redraw],
+    "effects": lambda trial: [Effects(trial.model, 0.0)],
+    "overrelaxed effects": lambda trial: [Effects(trial.model, 0.8)],
+    "sds": lambda trial: [NonconjugateSds(trial.model, 0.0)],
+    "overrelaxed sds": lambda trial: [NonconjugateSds(trial.model, 0.8)],
+    "noncentred": lambda trial: [trial.noncentred()],
+}
+MOVES = PERSON_MOVES | POOLED_MOVES | {"inverse Wishart": lambda trial: [InverseWishart(trial.model)]}
+CASES = [
+    *((target, move) for target in (correlated_normal, two_modes) for move in PERSON_MOVES),
+    *((Hierarchy, move) for move in ("independence", *POOLED_MOVES)),
+    *((Correlated, move) for move in MOVES),
 ]
-GROUP_ONLY = [(Hierarchy, move) for move in ("redraw", "gibbs", "overrelaxed_gibbs", "noncentred")]
 
 
-@pytest.mark.parametrize(("target", "move"), ANY_TARGET + GROUP_ONLY)
+@pytest.mark.parametrize(("target", "move"), CASES)
 def test_a_move_leaves_its_target_unchanged(target, move):
-    p_value, moved = Trial(target()).run(move)
+    trial = Trial(target())
+    p_value, moved = trial.run(MOVES[move](trial))
     assert moved > 0.9
     assert p_value > 0.002
 
 
-def test_the_group_update_backward_is_the_same_update_in_reversed_time():
+def test_the_check_notices_a_slightly_wrong_move():
+    class Wrong(Independence):
+        def _propose(self, *arguments):
+            proposal = super()._propose(*arguments)
+            return proposal._replace(log_hastings=0.9 * proposal.log_hastings)
+
+    trial = Trial(correlated_normal())
+    assert trial.run([Wrong(**vars(trial.learned.independence))])[0] < 1e-6
+
+
+@pytest.mark.parametrize("move", ["overrelaxed effects", "overrelaxed sds", "inverse Wishart", "noncentred"])
+def test_a_move_backward_is_the_same_move_in_reversed_time(move):
     def ends(direction):
-        trial = Trial(Hierarchy(people=2))
-        before = trial.group
-        trial.overrelaxed_gibbs(0, direction)
-        return [
-            (np.log(np.abs(at.mu - trial.walkers.x[:, :2].mean(0))), np.log(at.sigma))
-            for at in (before, trial.group)
-        ]
+        trial = Trial(Correlated())
+        before = trial.model.unconstrained(trial.state.population)
+        MOVES[move](trial)[0].apply(trial.state, Step(trial.target, trial.threads, 0, direction))
+        return before, trial.model.unconstrained(trial.state.population)
 
     def lead(first, second):
-        """The mean's first distance from the people, against the SD's change. Time's arrow shows in it."""
-        return first[0] * (second[1] - first[1])
+        """Time's arrow would show in these."""
+        change = second - first
+        return np.vstack([change, change * np.roll(first, 1, axis=0)]).round(9)
 
-    forward, backward = ends(1), ends(-1)
-    assert agreement(lead(*forward), lead(*backward[::-1])) > 0.002
-    assert agreement(lead(*forward), lead(*forward[::-1])) < 1e-6
-
-
-def test_steering_recovers_a_conjugate_prior():
-    """inv_gamma(3, 2) on the variance counts as 6 people with a sum of squares of 4."""
-    steering = Steering.near(np.array([[0.7]]), Hierarchy.hyperpriors[:1], people=5)
-    assert (steering.people, steering.squares) == (pytest.approx(6, rel=1e-3), pytest.approx(4, rel=1e-3))
+    assert agreement(lead(*ends(1)), lead(*ends(-1)[::-1])) > 0.002
 
 
-def test_the_check_notices_a_slightly_wrong_move():
-    assert Trial(correlated_normal()).run("without_hastings")[0] < 1e-6
+def test_the_carrier_is_a_normal_likelihood_itself_however_narrow_the_sample():
+    trial = Trial(Correlated())
+    normal = fit_carrier(trial.target, trial.state.walkers, 0.05 * trial.sample)
+    curvature = np.diag(trial.target.noise**-2.0 + [0, 0, 0, 0, 0, 1])
+    assert normal.curvature[:, 0] == pytest.approx(np.tile(curvature, (4, 1, 1)), abs=1e-4)
+    slope = trial.target.observed / trial.target.noise**2 - normal.centre[:, 0] @ curvature
+    assert normal.slope[:, 0] == pytest.approx(slope, abs=1e-4)

@@ -1,1 +1,1 @@
-"""Proposals. Each gives new positions and the log of its Hastings ratio; walkers.py accepts or rejects."""
+"""The transition kernels. Each is a `Move`; all but migration are reversible and keep the posterior."""

@@ -1,28 +1,40 @@
-"""Step along the difference between two other chains (ter Braak 2006)."""
+"""Differential-evolution MCMC (ter Braak 2006): step along the difference between two other chains."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from cartsfit.lanes import compiled
+from cartsfit.sampler.moves.base import PersonMove, Proposal, State, Step
 from cartsfit.sampler.moves.differential import distinct_pair
+from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.target import Flags, Integers
-from cartsfit.sampler.walkers import Proposal
 from cartsfit.spec.priors import Floats
 
 _NOISE = 1e-3
 
 
-def halves(chains: int, width: int) -> tuple[Flags, Flags]:
+@dataclass
+class Crossover(PersonMove):
     """Chains that move together must take their differences from chains that stand still."""
-    index = np.arange(width)
-    first = index < (16 * round(chains / 32) if chains >= 24 else chains // 2)  # whole packs of lanes
-    return first, ~first & (index < chains)
 
+    still: Flags  # [chain]
 
-def propose(x: Floats, still: Flags, stream: Stream) -> Proposal:
-    moved = jittered(x, stream)
-    _add_differences(x, np.flatnonzero(still), stream.uniform(3), moved)
-    return Proposal(moved, np.zeros((1, 1)))
+    @classmethod
+    def of_halves(cls, chains: int, width: int) -> list["Crossover"]:
+        """Two moves that between them move every chain."""
+        index = np.arange(width)
+        first = index < (16 * round(chains / 32) if chains >= 24 else chains // 2)  # whole packs of lanes
+        return [cls(~first & (index < chains)), cls(first)]
+
+    def apply(self, state: State, step: Step) -> None:
+        super().apply(State(state.walkers.only(~self.still), state.population), step)
+
+    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+        moved = jittered(x, stream)
+        _add_differences(x, np.flatnonzero(self.still), stream.uniform(3), moved)
+        return Proposal(moved)
 
 
 def jittered(x: Floats, stream: Stream) -> Floats:

@@ -1,14 +1,16 @@
-"""Step along the difference between two points of an archive (ter Braak & Vrugt 2008)."""
+"""Differential evolution from an archive (ter Braak & Vrugt 2008): step along two past points' difference."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from cartsfit.lanes import compiled, inline
+from cartsfit.sampler.moves.base import PersonMove, Proposal, rows_of
+from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.target import Integers
-from cartsfit.sampler.walkers import Proposal
 from cartsfit.spec.priors import Floats
 
 _JITTER = (-1.5, 0.2)  # the range of the log of the step, against the best one for a normal target
@@ -20,6 +22,7 @@ class Archive(NamedTuple):
 
     @classmethod
     def of(cls, sample: Floats) -> "Archive":
+        """From sample[row, coordinate, point]."""
         centred = sample - sample.mean(axis=-1, keepdims=True)
         centred /= np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-300
         precision = np.linalg.inv(centred @ centred.mT + 1e-6 * np.eye(sample.shape[1]))
@@ -28,11 +31,16 @@ class Archive(NamedTuple):
         return cls(sample.mT.copy(), neighbours)
 
 
-def propose(x: Floats, archive: Archive, stream: Stream) -> Proposal:
-    """Move a block: one coordinate and some of those that it is most tied to."""
-    moved = x.copy()
-    _add_differences(moved, archive.points, archive.neighbours, stream.uniform(5))
-    return Proposal(moved, np.zeros((1, 1)))
+@dataclass
+class Differential(PersonMove):
+    """Moves a block: one coordinate and some of those that it is most tied to."""
+
+    archive: Archive
+
+    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+        moved = x.copy()
+        _add_differences(moved, *rows_of(self.archive, rows), stream.uniform(5))
+        return Proposal(moved)
 
 
 @inline

@@ -1,61 +1,158 @@
-"""Move a group's parameters and carry its people along.
+"""A partially non-centred Metropolis-Hastings move: the population steps, and carries its people along.
 
 Each person keeps their standard coordinates in a normal surrogate. Where their data say nothing this is the
-usual non-centred move, and where the data are decisive they stay put.
+usual non-centred move, and where the data are decisive they stay put. So the population moves as if its
+people were integrated out, which Gibbs updates cannot do near an SD of 0.
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartsfit.lanes import as_lanes, compiled, zeros
-from cartsfit.sampler.crew import Crew
-from cartsfit.sampler.gibbs import log_hyperprior
+from cartsfit.lanes import as_lanes, compiled, padded, zeros
+from cartsfit.sampler.moves.base import State, Step, rows_of
+from cartsfit.sampler.population import Population, PopulationModel, on_lanes
 from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
-from cartsfit.sampler.target import Flags, Group, Target
-from cartsfit.sampler.walkers import Candidate, Walkers, accepts
+from cartsfit.sampler.target import Target
+from cartsfit.sampler.walkers import Position, Walkers, accepts
+from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
+_ACCEPTANCE, _MOST_SCALE = 0.25, 30.0
+_HALF_WEIGHT = 0.25  # of the greatest slowness
+_JITTER = 1.0  # the SD of the log of the scale
+_RESID = 1.0
+_LEAST_POINTS = 128
+_DIFFERENCE = 0.1  # in SDs of the sample
 
-def step(
-    target: Target, walkers: Walkers, normal: Surrogate, old: Group, new: Group, stream: Stream, crew: Crew
-) -> tuple[Group, Flags]:
-    """Offer each chain `new`, a symmetric step from `old`. Gives the outcome, and the chains that took it."""
 
-    def carry(rows: slice) -> tuple[Walkers, Candidate, Floats]:
-        own = walkers[rows]
-        carried, log_jacobian = np.empty_like(own.x), np.empty_like(own.log_prior)
-        _carry(
-            own.x, Surrogate(*(each[rows] for each in normal)), tuple(old), tuple(new), carried, log_jacobian
+class CrankNicolson(NamedTuple):
+    """The preconditioned Crank-Nicolson proposal, around a normal fitted to the population's values."""
+
+    warp: Warp  # of the SDs and correlations, a row each
+    centre: Floats  # [value, 1]
+    axes: Floats  # [value, axis], each one SD of the normal long
+    whiten: Floats  # their inverse
+    slowness: Floats  # [axis, 1]: its posterior variance, over that of one Gibbs update
+
+    @classmethod
+    def learn(cls, model: PopulationModel, history: Floats, widening: float) -> "CrankNicolson":
+        """From unconstrained history[value, draw]. The normal's variance is `widening` times theirs."""
+        effects, rest = np.split(history, [len(model.prior.mean)])
+        warp = Warp.of(rest[:, None], 0)
+        warped = np.concatenate([effects, warp.forward(rest[:, None].copy())[0][:, 0]])
+        # A Gibbs update moves a log SD by 1 / sqrt(2 people), and Fisher's z by 1 / sqrt(people).
+        information = model.people * np.where(np.arange(len(rest)) < model.pooled, 2, 1)
+        per_gibbs_step = np.diag(
+            np.concatenate([np.ones(len(effects)), np.sqrt(information * rest.var(axis=1) + 1e-9)])
         )
-        candidate = own.evaluate(target, carried)
-        return own, candidate, own.gain(candidate, old, new) + log_jacobian
+        precision = model.prior.effects_precision(model.median(history).precision[..., 0])
+        per_gibbs_step[: len(effects), : len(effects)] = np.linalg.cholesky(precision).T
+        slowness, axes = np.linalg.eigh(np.atleast_2d(np.cov(per_gibbs_step @ warped)))
+        slowness = np.maximum(slowness, 0.5)[:, None]
+        whiten = axes.T @ per_gibbs_step / np.sqrt(widening * slowness)
+        return cls(warp, warped.mean(axis=1, keepdims=True), np.linalg.inv(whiten), whiten, slowness)
 
-    parts = crew.share(carry, target.people)
-    before, after = (log_hyperprior(group, target.hyperpriors, target.people) for group in (old, new))
-    moved = accepts(np.concatenate([gain for _, _, gain in parts]).sum(axis=0) + after - before, stream)[0]
-    for own, candidate, _ in parts:
-        own.take(candidate, own.active & moved)
-    return Group(np.where(moved, new.mu, old.mu), np.where(moved, new.sigma, old.sigma)), moved
+    def propose(self, values: Floats, scale: float, stream: Stream) -> tuple[Floats, Floats]:
+        """New values[value, chain] and each chain's log Hastings ratio. Slow axes take the longest steps."""
+        count = len(values) - len(self.warp.knots)
+        warped, slope_before = self.warp.forward(values[count:, None])
+        old = self.whiten @ (np.concatenate([values[:count], warped[:, 0]]) - self.centre)
+        weight = self.slowness / (self.slowness + _HALF_WEIGHT * self.slowness.max())
+        renewed = np.minimum(scale * weight * np.exp(_JITTER * stream.normal(1)[0]), 1)
+        new = np.sqrt(1 - renewed) * old + np.sqrt(renewed) * stream.normal(len(values))[0]
+        moved = self.centre + self.axes @ new
+        unwarped, slope_back = self.warp.back(moved[count:, None])
+        log_hastings = 0.5 * (new**2 - old**2).sum(axis=0) + (slope_before + slope_back).sum(axis=0)
+        return np.concatenate([moved[:count], unwarped[:, 0]]), log_hastings
+
+
+@dataclass
+class NonCentred:
+    model: PopulationModel
+    proposal: CrankNicolson
+    normal: Surrogate  # with one component
+    scale: float
+    adapting: bool  # whether the scale follows the acceptance rate
+
+    def apply(self, state: State, step: Step) -> None:
+        model, old, stream = self.model, state.population, state.population_stream(step.number)
+        values, log_ratio = self.proposal.propose(model.unconstrained(old), self.scale, stream)
+        new = model.constrained(values)
+
+        def carry(rows: slice) -> tuple[Walkers, Position, Floats]:
+            own = state.walkers[rows]
+            before, after = old.of(own.people), new.of(own.people)
+            carried, log_jacobian = np.empty_like(own.x), np.empty_like(own.log_prior)
+            _carry(own.x, rows_of(self.normal, rows), before, after, carried, log_jacobian)
+            position = own.evaluate(step.target, carried)
+            return own, position, own.gain(position, before, after) + log_jacobian
+
+        parts = step.threads.share(carry, model.people)
+        log_ratio += np.concatenate([gain for _, _, gain in parts]).sum(axis=0)
+        moved = accepts(log_ratio + model.log_density(new) - model.log_density(old), stream)[0]
+        for own, position, _ in parts:
+            own.take(position, own.active & moved)
+        state.population = new.where(moved, old)
+        if self.adapting:
+            rate = moved[state.walkers.active[0]].mean()
+            self.scale = min(self.scale * np.exp(2 * (rate - _ACCEPTANCE)), _MOST_SCALE)
+
+
+def fit_carrier(target: Target, walkers: Walkers, sample: Floats) -> Surrogate:
+    """The normal that carries these walkers best, from gradients at points of sample[row, coordinate, point].
+
+    A sample's covariance will not do: its errors add up over people, and it hides a weak likelihood behind
+    the population. So regress the gradients on the points. By Stein's identity, the mean curvature is the
+    regression's slope plus the covariance of its residuals.
+    """
+    rows, dimensions, _ = sample.shape
+    count = padded(max(_LEAST_POINTS, 4 * dimensions))
+    points = sample[..., np.resize(np.random.default_rng(0).permutation(sample.shape[-1]), count)]
+    centre, centred = points.mean(axis=-1, keepdims=True), sample - sample.mean(axis=-1, keepdims=True)
+    covariance = centred @ centred.mT / sample.shape[-1]
+    root = np.linalg.cholesky(covariance + np.eye(dimensions) * (1e-6 * covariance + 1e-200))
+    nudges = np.concatenate([np.zeros((rows, dimensions, 1)), _DIFFERENCE * root], axis=-1)
+    x = np.ascontiguousarray((points[:, :, None] + nudges[..., None]).reshape(rows, dimensions, -1))
+    probes = Walkers.at(target, walkers.people, walkers.keys, x, x.shape[-1])
+    walkers.evaluations += probes.evaluations
+    levels = (probes.log_prior + probes.log_likelihood).reshape(rows, dimensions + 1, count)
+    usable = np.isfinite(levels).all(axis=1, keepdims=True)
+    gradients = np.where(usable, levels[:, 1:] - levels[:, :1], 0) / _DIFFERENCE
+
+    whiten = np.linalg.inv(root)
+    predictors = np.concatenate([usable, whiten @ (points - centre) * usable], axis=1)
+    fitted = (
+        gradients @ predictors.mT @ np.linalg.inv(predictors @ predictors.mT + 1e-6 * np.eye(dimensions + 1))
+    )
+    residuals = gradients - fitted @ predictors
+    slope = fitted[..., 0] - 0.5 * _DIFFERENCE * np.diagonal(fitted[..., 1:], axis1=1, axis2=2)
+    # Each mixed derivative is estimated twice, and the gradient with the smaller residuals knows it better.
+    noise, axes = np.linalg.eigh(residuals @ residuals.mT / count + 1e-9 * np.eye(dimensions))
+    trust = 1 / np.maximum(noise, 1e-9)[..., None]
+    weighted = -axes.mT @ fitted[..., 1:] @ axes * trust
+    bends, turn = np.linalg.eigh(
+        (weighted + weighted.mT) / (trust + trust.mT) + _RESID * np.eye(dimensions) / trust
+    )
+    basis = whiten.mT @ axes @ turn
+    curvature = basis * np.maximum(bends, 1e-4)[:, None] @ basis.mT
+    parts = np.zeros(rows), centre[..., 0], np.matvec(whiten.mT, slope), curvature
+    return Surrogate(*(np.ascontiguousarray(part[:, None]) for part in parts))
 
 
 @compiled
-def _carry(x: Any, normal: Surrogate, old: Any, new: Any, out: Any, jacobian: Any) -> None:
+def _carry(x: Any, normal: Surrogate, old: Population, new: Population, out: Any, jacobian: Any) -> None:
     source, result, log_jacobian = as_lanes(x), as_lanes(out), as_lanes(jacobian)
-    old_mu, old_sigma, new_mu, new_sigma = (
-        as_lanes(old[0]),
-        as_lanes(old[1]),
-        as_lanes(new[0]),
-        as_lanes(new[1]),
-    )
-    given, standard = empty_conditional(normal), zeros(source.shape[1])
+    before, after = on_lanes(old), on_lanes(new)
+    posterior, standard = empty_conditional(normal), zeros(source.shape[1])
     for row in range(source.shape[0]):
         centre = normal.centre[row, 0]
         for pack in range(source.shape[2]):
-            condition(given, normal, row, old_mu, old_sigma, pack)
-            standardise(given, 0, centre, source[row, :, pack], standard)
-            before = given.log_slope[0]
-            condition(given, normal, row, new_mu, new_sigma, pack)
-            place(given, 0, centre, standard, result[row, :, pack])
-            log_jacobian[row, pack] = before - given.log_slope[0]
+            condition(posterior, normal, before, row, pack)
+            standardise(posterior, 0, centre, source[row, :, pack], standard)
+            log_jacobian[row, pack] = posterior.log_slope[0]
+            condition(posterior, normal, after, row, pack)
+            place(posterior, 0, centre, standard, result[row, :, pack])
+            log_jacobian[row, pack] -= posterior.log_slope[0]

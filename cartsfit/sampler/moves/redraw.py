@@ -1,17 +1,19 @@
-"""Redraw one pooled coordinate from the group distribution: the quickest move where the data say little.
+"""Metropolis-Hastings with the prior as its proposal: one pooled coordinate is redrawn from the population.
 
-The person's other coordinates follow the ridge along which they trade off with it, and out onto any plateau.
+It is the quickest move where the data say little. The person's other coordinates follow the ridge along which
+they trade off with that one, and out onto any plateau.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from cartsfit.lanes import compiled
 from cartsfit.lanes.compiling import borrowing
+from cartsfit.sampler.moves.base import PersonMove, Proposal, rows_of
+from cartsfit.sampler.population import Population, TypicalPopulation, row_of_means
 from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Group
-from cartsfit.sampler.walkers import Proposal
 from cartsfit.spec.priors import Floats
 
 _BIN_EDGES = np.array([0, 0.05, 0.15, 0.35, 0.65, 0.85, 0.95, 1])
@@ -19,50 +21,53 @@ _BIN_EDGES = np.array([0, 0.05, 0.15, 0.35, 0.65, 0.85, 0.95, 1])
 
 class Ridges(NamedTuple):
     means: Floats  # [row, pooled coordinate, bin of it, coordinate]
-    weakness: Floats  # [row, pooled coordinate]: times a chain's group variance, its odds of being redrawn
+    weakness: (
+        Floats  # [row, pooled coordinate]: times a chain's variance of people, its odds of being redrawn
+    )
 
     @classmethod
-    def of(cls, sample: Floats, history: Group) -> "Ridges":
-        pooled, count = len(history.mu), sample.shape[-1]
+    def of(cls, sample: Floats, typical: TypicalPopulation) -> "Ridges":
+        """From sample[row, coordinate, point]."""
+        pooled, count = len(typical.covariance), sample.shape[-1]
         bins = np.searchsorted(_BIN_EDGES[1:] * count, np.argsort(np.argsort(sample[:, :pooled])) + 0.5)
         members = bins[:, :, None] == np.arange(len(_BIN_EDGES) - 1)[:, None]
         means = members @ sample.mT[:, None] / members.sum(axis=-1, keepdims=True)
-        usual = np.median(history.sigma, axis=1) ** 2
+        usual = np.diagonal(typical.covariance)
         return cls(means, np.minimum(sample[:, :pooled].var(axis=-1) / usual, 1) / usual)
 
 
-def propose(x: Floats, ridges: Ridges, group: Group, stream: Stream) -> Proposal:
-    proposal = Proposal(x.copy(), np.empty((len(x), x.shape[-1])))
-    _redraw(*proposal, *ridges, *group, stream.uniform(1), stream.normal(1))
-    return proposal
+@dataclass
+class Redraw(PersonMove):
+    ridges: Ridges
+
+    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+        moved, log_hastings = x.copy(), np.empty((len(x), x.shape[-1]))
+        _redraw(
+            moved, log_hastings, rows_of(self.ridges, rows), population, stream.uniform(1), stream.normal(1)
+        )
+        return Proposal(moved, log_hastings)
 
 
 @compiled
 def _redraw(
-    x: Floats,
-    ratio: Floats,
-    means: Floats,
-    weakness: Floats,
-    mu: Floats,
-    sigma: Floats,
-    chance: Floats,
-    noise: Floats,
+    x: Floats, ratio: Floats, ridges: Ridges, population: Population, chance: Floats, noise: Floats
 ) -> None:
-    odds = np.empty(len(mu))
+    sds, odds = population.sds, np.empty(len(population.sds))
     for row in range(x.shape[0]):
+        means = population.means[row_of_means(population, row)]
         for chain in range(x.shape[2]):
             total, k = 0.0, 0
-            for pooled in range(len(mu)):  # a chain whose group is unusually wide has most to gain
-                total += weakness[row, pooled] * sigma[pooled, chain] ** 2
+            for pooled in range(len(sds)):  # a chain whose population is unusually wide has most to gain
+                total += ridges.weakness[row, pooled] * sds[pooled, chain] ** 2
                 odds[pooled] = total
-            while k < len(mu) - 1 and odds[k] < chance[row, 0, chain] * total:
+            while k < len(sds) - 1 and odds[k] < chance[row, 0, chain] * total:
                 k += 1
-            old, new = x[row, k, chain], mu[k, chain] + sigma[k, chain] * noise[row, 0, chain]
-            _add_ridge(x[row, :, chain], means[row, k], k, old, -1.0)
-            _add_ridge(x[row, :, chain], means[row, k], k, new, 1.0)
+            old, new = x[row, k, chain], means[k, chain] + sds[k, chain] * noise[row, 0, chain]
+            _add_ridge(x[row, :, chain], ridges.means[row, k], k, old, -1.0)
+            _add_ridge(x[row, :, chain], ridges.means[row, k], k, new, 1.0)
             x[row, k, chain] = new
             ratio[row, chain] = 0.5 * (
-                noise[row, 0, chain] ** 2 - ((old - mu[k, chain]) / sigma[k, chain]) ** 2
+                noise[row, 0, chain] ** 2 - ((old - means[k, chain]) / sds[k, chain]) ** 2
             )
 
 

@@ -1,0 +1,71 @@
+"""What a move is, and what it acts on."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from cartsfit.sampler.population import Population
+from cartsfit.sampler.streams import Stream
+from cartsfit.sampler.target import Target
+from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.walkers import InverseTemperatures, Walkers, accepts
+from cartsfit.spec.priors import Floats
+
+Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
+
+
+@dataclass
+class State:
+    walkers: Walkers
+    population: Population
+
+    def population_stream(self, step: int) -> Stream:
+        """One row of random numbers, apart from the people's."""
+        return Stream(self.walkers.keys.sum(keepdims=True) + 1, step, self.walkers.x.shape[-1])
+
+
+class Step(NamedTuple):
+    """The circumstances of one move."""
+
+    target: Target
+    threads: Threads
+    number: int  # names its random numbers
+    direction: int = 1  # at -1, a move with several parts makes them in the opposite order
+    powers: InverseTemperatures | None = None  # while annealing
+
+
+class Move(Protocol):
+    def apply(self, state: State, step: Step) -> None:
+        """Move every chain, in place."""
+
+
+class Proposal(NamedTuple):
+    x: Floats  # [row, coordinate, chain]
+    log_hastings: Floats | float = 0.0  # [row, chain]: log q(old | new) - log q(new | old)
+
+
+class PersonMove(ABC):
+    """A Metropolis-Hastings move of each person on their own, given the population."""
+
+    def apply(self, state: State, step: Step) -> None:
+        def move(rows: slice) -> None:
+            walkers = state.walkers[rows]
+            population, stream = state.population.of(walkers.people), walkers.stream(step.number)
+            powers = rows_of(step.powers, rows) if step.powers else None
+            proposal = self._propose(rows, walkers.x, population, stream)
+            position = walkers.evaluate(step.target, proposal.x)
+            gain = walkers.gain(position, population, population, powers)
+            taken = accepts(gain + proposal.log_hastings, stream)
+            walkers.take(position, taken)
+            walkers.accepted += taken
+
+        step.threads.share(move, len(state.walkers.x))
+
+    @abstractmethod
+    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+        """The other arguments hold just these rows."""
+
+
+def rows_of(arrays: Arrays, rows: slice) -> Arrays:
+    """The same rows of each array in a named tuple."""
+    return type(arrays)(*(array[rows] for array in arrays))
