@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from cartsfit.analyses.screening import people_table
 from cartsfit.analyses.summaries import write_tables
 from cartsfit.analyses.unit_rows import unit_summary
 from cartsfit.errors import RunError
@@ -10,18 +11,26 @@ from cartsfit.execution.workers import Channel, Failure, run_tasks
 from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Unit, costliest_first
 from cartsfit.store.claims import claim_folder
+from cartsfit.store.clearing import remove_unfinished
 from cartsfit.store.names import MAIN_TABLES, MANIFEST, PARTIAL_SUMMARY, TABLES
+from cartsfit.store.parquet import DamagedFileError
 from cartsfit.store.results import Store
 
 
 def write_outputs(store: Store, jobs: int | None) -> None:
     """Write the tables and, last, the manifest. A failure leaves none of them for Make to trust."""
-    store.files.remove(store.files.find(*TABLES))
+    files, manifest = store.files, store.manifest()
     try:
+        store.unit_summaries()
+    except DamagedFileError:
+        _summarize_units(store, jobs)
+    files.remove(files.find(*TABLES))
+    try:
+        files.write_table("people.parquet", people_table(store.study))
         write_tables(store.study, store, jobs)
-        store.files.write_json(MANIFEST, store.manifest())
+        files.write_sealed(MANIFEST, manifest)
     except BaseException:
-        store.files.remove(store.files.find(*TABLES))
+        files.remove(files.find(*TABLES))
         raise
 
 
@@ -29,18 +38,26 @@ SUMMARIES = Summaries(unit_summary, write_outputs)
 
 
 def summarize_study(study: Study, jobs: int | None = None) -> Store:
+    return summarize(Store(study), jobs)
+
+
+def summarize(store: Store, jobs: int | None = None) -> Store:
     """Rebuild every table from the stored draws."""
-    store = Store(study)
     _require_all(store)
     store.files.require_free(*MAIN_TABLES)
     with claim_folder(store.files, "summarize"):
         store.refresh()
-        _require_all(store)
-        for unit, outcome in run_tasks(partial(_summarize_unit, store), costliest_first(store.units), jobs):
-            if isinstance(outcome, Failure):
-                raise RunError(f"could not summarise {unit.label!r}: {outcome.message}")
+        store.require_all()
+        remove_unfinished(store)
+        _summarize_units(store, jobs)
         write_outputs(store, jobs)
     return store
+
+
+def _summarize_units(store: Store, jobs: int | None) -> None:
+    for unit, outcome in run_tasks(partial(_summarize_unit, store), costliest_first(store.units), jobs):
+        if isinstance(outcome, Failure):
+            raise RunError(f"could not summarise {unit.label!r}: {outcome.message}")
 
 
 def _summarize_unit(store: Store, unit: Unit, channel: Channel) -> None:
@@ -48,11 +65,12 @@ def _summarize_unit(store: Store, unit: Unit, channel: Channel) -> None:
 
 
 def _require_all(store: Store) -> None:
-    if not store.missing:
-        return
-    error = store.why_missing()
-    if store.records:
+    try:
+        store.require_all()
+    except RunError as error:
+        if not store.records or store.damaged:
+            raise
         # Under a name of its own, so that nobody takes it for the whole study.
         store.files.write_table(PARTIAL_SUMMARY, store.unit_summaries())
-        error = RunError(f"{error}\nThe finished units are summarised in {store.folder / PARTIAL_SUMMARY}")
-    raise error
+        path = store.folder / PARTIAL_SUMMARY
+        raise RunError(f"{error}\nThe finished units are summarised in {path}") from None

@@ -20,6 +20,7 @@ from cartsfit.store.clearing import clear
 from cartsfit.store.folder import Checkpoint
 from cartsfit.store.identity import digest
 from cartsfit.store.limits import check_storable
+from cartsfit.store.provenance import without_folders
 from cartsfit.store.results import Store
 
 CHECKPOINT_SECONDS = 60.0
@@ -48,7 +49,8 @@ def fit_study(
         units, name = shard.select(units), f"shard-{shard.index}-of-{shard.count}"
         plan = digest([shard.count, [(asdict(stamp), unit.cost) for unit, stamp in store.stamps.items()]])
     try:
-        with claim_folder(store.files, name, plan, when_alone=partial(clear, store, force)) as claim:
+        with claim_folder(store.files, name, plan) as claim:
+            clear(store, units, force, say)
             if missing := [unit for unit in units if unit not in store.records]:
                 jobs = jobs or usable_cores()
                 done = f" ({len(units) - len(missing):,} fitted already)" * (len(missing) < len(units))
@@ -82,7 +84,8 @@ def _fit_units(
         for unit, outcome in outcomes:
             if isinstance(outcome, Failure):
                 failed.append(unit)
-                store.files.write_failure(unit, outcome.message, outcome.details)
+                texts = (without_folders(store.study, text) for text in (outcome.message, outcome.details))
+                store.files.write_failure(unit, *texts)
                 progress.note(f"{unit.label!r} failed: {outcome.message}")
             if outcome is not False:
                 progress.end(unit)

@@ -1,19 +1,20 @@
-"""Clearing an output folder of what no longer belongs there, before a fit adds to it."""
+"""Clearing an output folder of what no longer belongs there, before a fit adds to it.
 
-import platform
+A shard never removes a file of another shard's units, so clearing is safe without locks.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from pathlib import Path
 
 from cartsfit.errors import InputError
 from cartsfit.files import TEMPORARY
-from cartsfit.fitting.units import Unit
+from cartsfit.fitting.units import Unit, count_units, name_units
 from cartsfit.store.folder import FORMAT_VERSION
-from cartsfit.store.identity import Stamp, data_settings_of, differences, settings_of
-from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, TABLES, UNIT_FILES
+from cartsfit.store.identity import LENGTHS, Stamp, said_in
+from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, RECOVERY, TABLES, UNIT_FILES
+from cartsfit.store.provenance import data_settings_of, package_versions
 from cartsfit.store.results import Store
-
-_PACKAGES = ("cartsfit", "numba", "llvmlite", "numpy", "scipy", "pyarrow")
 
 
 @dataclass
@@ -25,28 +26,28 @@ class Clearance:
 
 
 def survey(store: Store) -> Clearance:
-    origin = store.files.read_origin()
-    present = set(store.files.find(*UNIT_FILES))
-    if lines := store.spec_differences():
-        return Clearance(present, lines if _holds_work(present) else [])
-
-    # A unit that left the data keeps its checkpoint, which restores it at once if it comes back.
-    clearance = Clearance({path for path in present if path.suffix != ".checkpoint"})
+    files = store.files
+    clearance = Clearance(set(files.find(*UNIT_FILES)))
     for unit in store.units:
         _survey_unit(store, unit, clearance)
-    if origin is None:
-        if unknown := sorted(clearance.files) or (
-            [] if store.records else store.files.find(*TABLES, *ANALYSES)
-        ):
+    store.forget("origin")  # a sister shard writes it before any of the files just found
+    origin, lost = store.origin, sorted(path for path in clearance.files if path.suffix != ".failure")
+    if not origin:
+        if unknown := lost or ([] if store.records else files.find(*TABLES, *ANALYSES)):
             clearance.objections.append(f"nothing there says which spec wrote {unknown[0].name}")
-    elif _holds_work(clearance.files):
-        clearance.objections += differences(origin["data"], data_settings_of(store.study), "data")
+    elif lost:
+        if origin["format_version"] < FORMAT_VERSION:
+            release = origin["packages"]["cartsfit"]
+            clearance.objections.append(
+                f"fitted by cartsfit {release}, whose results open but cannot be added to"
+            )
+        else:
+            clearance.objections += store.spec_differences
+        clearance.objections += store.data_differences()
+    if departed := store.departed():
+        clearance.objections.append(f"no longer in the data: {departed}")
     clearance.objections = list(dict.fromkeys(clearance.objections))
     return clearance
-
-
-def _holds_work(files: set[Path]) -> bool:
-    return any(path.suffix != ".failure" for path in files)
 
 
 def _survey_unit(store: Store, unit: Unit, clearance: Clearance) -> None:
@@ -62,11 +63,11 @@ def _survey_unit(store: Store, unit: Unit, clearance: Clearance) -> None:
         return False
 
     record = store.records.get(unit) or files.read_record(unit)
-    if record and stays(record.stamp):
+    if record and stays(record.stamp) and unit not in store.damaged:
         clearance.files -= {files.root / name for name in record.sizes}
         clearance.files -= {files.unit_file(unit, "json"), files.unit_file(unit, "summary")}
-    if not done and (checkpoint := files.read_checkpoint(unit)) and not stays(checkpoint.stamp):
-        clearance.files.add(files.unit_file(unit, "checkpoint"))
+    if done or ((checkpoint := files.read_checkpoint(unit)) and stays(checkpoint.stamp)):
+        clearance.files.discard(files.unit_file(unit, "checkpoint"))
     clearance.files.discard(files.unit_file(unit, "failure"))
 
 
@@ -83,28 +84,59 @@ def require_consent(store: Store, force: bool) -> Clearance:
     return clearance
 
 
-def clear(store: Store, force: bool) -> None:
-    """Leave only results and checkpoints that this spec can use. No other run may be in the folder."""
+def clear(store: Store, units: Sequence[Unit], force: bool, say: Callable[[str], None]) -> None:
+    """Leave only what this spec can use, of `units` and of units that are gone, and say what goes."""
     store.refresh()
-    files, clearance = store.files, require_consent(store, force)
-    if clearance.files or store.missing:
-        files.remove(files.find(*TABLES, *ANALYSES))
+    store.verify(units)
+    files, stale = store.files, require_consent(store, force).files
+    stale -= {path for unit in set(store.units) - set(units) for path in files.files_of(unit)}
+    departed = store.departed()
+    _announce(store, units, stale, departed, say)
+    if stale or store.missing:
+        # A recovery on the data's own design names people too.
+        analyses = files.find(
+            *ANALYSES, *[RECOVERY] * bool(departed and not store.study.spec.simulate.groups)
+        )
+        if names := dict.fromkeys(path.relative_to(files.root).parts[0] for path in analyses):
+            say(f"Removing what was made from the old results: {', '.join(names)}")
+        files.remove([*files.find(*TABLES), *analyses])
     # Records go first: whatever a kill leaves behind must not look finished.
-    files.remove(sorted(clearance.files, key=lambda path: path.suffix != ".json"))
-    for path in [*files.root.glob(f"draws/*/{TEMPORARY}"), *files.root.glob(f"state/units/{TEMPORARY}")]:
-        path.unlink(missing_ok=True)
+    files.remove(sorted(stale, key=lambda path: path.suffix != ".json"))
+    if len(units) == len(store.units):  # then no sister shard has anything to write
+        remove_unfinished(store, everywhere=bool(stale))
     store.refresh()
-    before = files.read_origin()
+    _write_origin(store)
+
+
+def _announce(
+    store: Store, units: Sequence[Unit], stale: set[Path], departed: str, say: Callable[[str], None]
+) -> None:
+    for path in store.damaged.values():
+        say(f"{path} is missing or damaged, and is made again")
+    if departed:
+        say(f"Removing the results of those no longer in the data: {departed}")
+    sound = (unit for unit in units if unit not in store.damaged)
+    if replaced := [unit for unit in sound if stale.intersection(store.files.files_of(unit))]:
+        say(f"Removing the old results of {count_units(len(replaced))}: {name_units(replaced)}")
+
+
+def remove_unfinished(store: Store, everywhere: bool = False) -> None:
+    """What a killed run was writing. No other fit may be in the folder, nor with `everywhere` any command."""
+    for place in ("draws/*/", "state/*/", *("", "derived/", "figures/") * everywhere):
+        for path in store.files.root.glob(place + TEMPORARY):
+            path.unlink(missing_ok=True)
+
+
+def _write_origin(store: Store) -> None:
+    spec = store.study.spec
     origin = {
         "format_version": FORMAT_VERSION,
-        "settings": settings_of(store.study),
-        "data": data_settings_of(store.study),
-        "packages": _versions() if store.missing or before is None else before["packages"],
+        "settings": store.settings,
+        "lengths": spec.sampler.model_dump(include=set(LENGTHS)),
+        "said": said_in(spec),
+        "data": data_settings_of(spec),
+        "packages": store.origin["packages"] if store.origin and not store.missing else package_versions(),
     }
-    if origin != before:
-        files.write_json(ORIGIN, origin)
-
-
-def _versions() -> dict[str, str]:
-    versions = {name: import_module(name).__version__ for name in _PACKAGES}
-    return {**versions, "python": platform.python_version()}
+    if origin != store.origin:
+        store.files.write_sealed(ORIGIN, origin)
+        store.refresh()

@@ -37,6 +37,11 @@ def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
     return {name: _floats(table[name].combine_chunks()).reshape(chains, -1) for name in names}
 
 
+def participant_in(path: Path) -> str:
+    with naming_damage(path), pq.ParquetFile(path) as file:
+        return file.read(["participant"], use_threads=False)[0][0].as_py()
+
+
 def _floats(column: pa.Array) -> NDArray[Any]:
     # Only the general conversion takes nulls, but it imports pandas.
     return column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+import zlib
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,10 +13,10 @@ import pyarrow.parquet as pq
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.files import read_json
-from cartsfit.store.identity import Stamp
+from cartsfit.store.identity import LENGTHS, Stamp, sealed, unsealed
 from cartsfit.store.names import DIGEST_KEY, MANIFEST, NAME_KEY, ORIGIN, file_stem
 from cartsfit.store.ownership import OwnFiles
-from cartsfit.store.parquet import damaged, naming_damage, write_parquet
+from cartsfit.store.parquet import DamagedFileError, naming_damage, write_parquet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from cartsfit.fitting.units import Unit
     from cartsfit.store.parquet import Rows
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _HEADER_BYTES = 512
 
@@ -40,6 +41,7 @@ class Record:
     evaluations: int
     nan_proposals: int
     seconds: float
+    checksums: dict[str, int] = field(default_factory=dict)  # by the same paths. Format 1 has none
 
     @property
     def converged(self) -> bool:
@@ -102,12 +104,21 @@ class Folder(OwnFiles):
         if not path.exists():
             raise RunError(f"there is no {path}. Run `cartsfit fit`, or `cartsfit summarize` after shards")
         if (manifest := self._read_versioned(MANIFEST, {"spec", "digest", "converged", "units"})) is None:
-            raise damaged(path)
+            raise DamagedFileError(path)
         return manifest
 
     def read_origin(self) -> dict[str, Any] | None:
         """The spec and the package versions behind the folder's results."""
-        return self._read_versioned(ORIGIN, {"settings", "data", "packages"})
+        origin = self._read_versioned(ORIGIN, {"settings", "data", "packages"})
+        if origin is not None or not self.owns(ORIGIN):
+            return origin
+        # It is damaged, and the manifest holds the same.
+        if (manifest := self._read_versioned(MANIFEST, {"spec", "packages"})) is None:
+            return None
+        settings = manifest["spec"]
+        lengths = {key: settings["sampler"].pop(key) for key in LENGTHS}
+        origin = {key: manifest[key] for key in ("format_version", "packages")}
+        return origin | {"data": settings.pop("data"), "settings": settings, "lengths": lengths}
 
     def _read_versioned(self, name: str, keys: set[str]) -> dict[str, Any] | None:
         content = read_json(self.root / name)
@@ -118,28 +129,37 @@ class Folder(OwnFiles):
                 f"{self.root} holds results in format {content['format_version']}, from a later cartsfit:"
                 " upgrade cartsfit, or choose another 'output'"
             )
-        return content if keys <= set(content) else None
+        return unsealed(content) if keys <= set(content) else None
+
+    def write_sealed(self, name: str | Path, content: dict[str, Any]) -> None:
+        self.write_json(name, sealed(content))
 
     def read_record(self, unit: Unit) -> Record | None:
-        """The unit's record, if the draws that it lists are all there."""
-        fields = read_json(self.unit_file(unit, "json"))
-        if fields is None or any(_size(self.root / name) != size for name, size in fields["sizes"].items()):
+        """None if it is missing or damaged."""
+        try:
+            fields = unsealed(read_json(self.unit_file(unit, "json"))) or {}
+            return Record(**{**fields, "stamp": Stamp(**fields["stamp"])})
+        except (KeyError, TypeError):
             return None
-        return Record(**{**fields, "stamp": Stamp(**fields["stamp"])})
 
     def write_record(self, unit: Unit, record: Record) -> None:
-        self.write_json(self.unit_file(unit, "json"), asdict(record))
+        self.write_sealed(self.unit_file(unit, "json"), asdict(record))
 
     def read_checkpoint(self, unit: Unit, *, with_state: bool = False) -> Checkpoint | None:
+        """None if it is missing or damaged."""
         try:
             with self.unit_file(unit, "checkpoint").open("rb") as file:
                 header = json.loads(file.readline())
                 state = file.read() if with_state else b""
                 whole = file.seek(0, 2) == header["size"] + _HEADER_BYTES
-        except (FileNotFoundError, ValueError):
+            sound = whole and (not with_state or zlib.crc32(state) == header["checksum"])
+            return (
+                Checkpoint(Stamp(**header["stamp"]), header["seconds"], header["progress"], state)
+                if sound
+                else None
+            )
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
             return None
-        stamp = Stamp(**header["stamp"])
-        return Checkpoint(stamp, header["seconds"], header["progress"], state) if whole else None
 
     def write_checkpoint(self, unit: Unit, checkpoint: Checkpoint) -> None:
         header = {
@@ -147,6 +167,7 @@ class Folder(OwnFiles):
             "seconds": checkpoint.seconds,
             "progress": checkpoint.progress,
             "size": len(checkpoint.state),
+            "checksum": zlib.crc32(checkpoint.state),
         }
         with self.writing(self.unit_file(unit, "checkpoint")) as path, path.open("wb") as file:
             file.write(json.dumps(header).encode().ljust(_HEADER_BYTES - 1) + b"\n")
@@ -155,16 +176,9 @@ class Folder(OwnFiles):
     def read_failure(self, unit: Unit) -> str | None:
         """Why the unit's last run failed, if it did."""
         failure = read_json(self.unit_file(unit, "failure"))
-        return None if failure is None else failure["message"]
+        return failure.get("message") if isinstance(failure, dict) else None
 
     def write_failure(self, unit: Unit, message: str, traceback: str) -> None:
         self.write_json(
             self.unit_file(unit, "failure"), {"message": message, "traceback": traceback.splitlines()}
         )
-
-
-def _size(path: Path) -> int | None:
-    try:
-        return path.stat().st_size
-    except FileNotFoundError:
-        return None

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cartsfit.fitting.study import Study
     from cartsfit.fitting.units import Unit
+    from cartsfit.spec.schema import Spec
+    from cartsfit.trials import Person
 
 # A run can go on when these rise, so they belong to each unit's stamp and not to the settings.
 LENGTHS = ("iterations", "max_iterations")
+SECTIONS = ("options", "parameters", "sampler")  # of the settings
 
 
 @dataclass(frozen=True)
@@ -44,39 +45,56 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
+def sealed(content: dict[str, Any]) -> dict[str, Any]:
+    return {**content, "checksum": digest(content)[:16]}
+
+
+def unsealed(content: Any) -> dict[str, Any] | None:
+    """What was sealed, or None if it has changed since. Format 1 had no seals."""
+    if not isinstance(content, dict):
+        return None
+    inside = {key: value for key, value in content.items() if key != "checksum"}
+    return inside if "checksum" not in content or content["checksum"] == sealed(inside)["checksum"] else None
+
+
 def settings_of(study: Study) -> dict[str, Any]:
     """All of the spec that decides the draws for given data, as JSON reads it back."""
     sampler = study.spec.sampler.model_dump(exclude=set(LENGTHS))
     return json.loads(json.dumps({**study.resolved(), "sampler": sampler}))
 
 
-def data_settings_of(study: Study) -> dict[str, Any]:
-    """The spec's `data` block, with paths relative to the spec file."""
-    data = study.spec.data.model_dump(mode="json", exclude={"rt_min"})
-    for key in ("path", "participants"):
-        if data[key] is not None:
-            data[key] = _from_spec(study, data[key])
-    return data
+def said_in(spec: Spec) -> list[str]:
+    """The keys of the settings that the spec does not leave to a default."""
+    plain = spec.model_fields_set - {"path", "model", "data", "output", "slurm", "simulate", *SECTIONS}
+    sections = zip(SECTIONS, (spec.options, spec.parameters, spec.sampler.model_fields_set), strict=True)
+    nested = [f"{section}.{key}" for section, keys in sections for key in keys]
+    return sorted([*plain, *nested, *["rt_min"] * (spec.data.rt_min is not None)])
 
 
-def data_hashes_of(study: Study) -> dict[str, str]:
-    return {_from_spec(study, path): content for path, content in study.trials.hashes.items()}
-
-
-def _from_spec(study: Study, path: str) -> str:
-    return os.path.relpath(path, study.spec.path.parent)
-
-
-def stamps_of(study: Study, units: list[Unit]) -> dict[Unit, Stamp]:
-    model, sampler = study.spec.model, study.spec.sampler
-    source = Path(model).read_bytes().splitlines() if model.endswith(".py") else []
-    shared, code = digest([settings_of(study), [line.hex() for line in source]]), study.versions
+def stamps_of(
+    study: Study, units: list[Unit], shared: object, fingerprint: Callable[[Person], str]
+) -> dict[Unit, Stamp]:
+    """`shared` is what all units depend on, and `fingerprint` a digest of a person's data."""
+    sampler, common = study.spec.sampler, digest(shared)
 
     def inputs(unit: Unit) -> str:
-        people = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in unit.people]
-        return digest([shared, people])
+        return digest(
+            [common, [(one.participant, one.group, one.condition, fingerprint(one)) for one in unit.people]]
+        )
 
-    return {unit: Stamp(inputs(unit), code, sampler.iterations, sampler.max_iterations) for unit in units}
+    return {
+        unit: Stamp(inputs(unit), study.versions, sampler.iterations, sampler.max_iterations)
+        for unit in units
+    }
+
+
+def recovery_digest(study: Study) -> str:
+    """Of all that a recovery depends on. With `simulate.groups` it does not use the data."""
+    people = () if study.spec.simulate.groups else study.people
+    data = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in people]
+    return digest(
+        [settings_of(study), study.model.source_digest, study.spec.simulate.model_dump(mode="json"), data]
+    )
 
 
 def differences(stored: Any, asked: Any, key: str = "") -> Iterator[str]:

@@ -34,9 +34,14 @@ class OwnFiles:
 
     def owns(self, name: str | Path) -> bool:
         """Whether this is a file that we wrote. It may be damaged, but is neither edited nor replaced."""
-        path, receipt = self.root / name, self._receipt(name)
-        if path.is_symlink() or not path.is_file():
+        path = self.root / name
+        try:
+            return path.is_file() and not path.is_symlink() and self._is_as_written(name)
+        except FileNotFoundError:  # another shard has just removed it
             return False
+
+    def _is_as_written(self, name: str | Path) -> bool:
+        path, receipt = self.root / name, self._receipt(name)
         if not receipt.exists():
             return is_recognisable(self.root, self.name_of(name))
         if _PRIVATE.match(self.name_of(name)):
@@ -53,7 +58,8 @@ class OwnFiles:
         """Refuse, before the work, names that a file of the user's has taken."""
         for name in names:
             path = self.root / name
-            if not self.owns(name) and os.path.lexists(path):
+            # Before and after, since another shard may add or remove it meanwhile.
+            if os.path.lexists(path) and not self.owns(name) and os.path.lexists(path):
                 raise InputError(
                     f"{path} is in the way, and cartsfit did not write it or it was edited since:"
                     " move it, or choose another 'output'"

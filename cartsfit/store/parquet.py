@@ -45,8 +45,9 @@ def write_parquet(path: Path, table: Rows, metadata: Mapping[bytes, str]) -> Non
         writer.write_table(pa.concat_tables(waiting))
 
 
-def damaged(path: Path) -> RunError:
-    return RunError(f"{path} is {'damaged' if path.exists() else 'missing'}. `cartsfit fit` makes it again")
+class DamagedFileError(RunError):
+    def __str__(self) -> str:
+        return f"{self.args[0]} is missing or damaged. `cartsfit fit` makes it again"
 
 
 @contextmanager
@@ -56,4 +57,4 @@ def naming_damage(path: Path) -> Iterator[None]:
     except PermissionError:
         raise
     except (pa.ArrowInvalid, OSError, UnicodeDecodeError) as error:
-        raise damaged(path) from error
+        raise DamagedFileError(path) from error

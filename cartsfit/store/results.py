@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,16 +16,11 @@ import pyarrow.parquet as pq
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.fitting.units import Unit, count_units, name_units, units_of
-from cartsfit.store.draws import Draws, read_draws, write_draws
+from cartsfit.store.draws import Draws, participant_in, read_draws, write_draws
 from cartsfit.store.folder import FORMAT_VERSION, Folder, Record
-from cartsfit.store.identity import (
-    data_hashes_of,
-    data_settings_of,
-    differences,
-    digest,
-    settings_of,
-    stamps_of,
-)
+from cartsfit.store.identity import LENGTHS, Stamp, differences, digest, settings_of, stamps_of
+from cartsfit.store.parquet import DamagedFileError, naming_damage
+from cartsfit.store.provenance import data_hashes_of, data_settings_of, without_folders
 
 if TYPE_CHECKING:
     from cartsfit.fitting.run import UnitResult
@@ -31,24 +29,67 @@ if TYPE_CHECKING:
     from cartsfit.trials import Person
 
 
+_SELECTION = ("keep_rows", "include", "exclude", "score_where")
+_NAMES_SHOWN = 10
+
+
 class Store:
-    def __init__(self, study: Study) -> None:
+    format_version = FORMAT_VERSION
+
+    def __init__(self, study: Study, settings: dict[str, Any] | None = None) -> None:
+        """`settings` are stored ones that mean the same as the study's."""
         self.study = study
         self.folder = study.spec.output
         self.files = Folder(self.folder)
         self.units = units_of(study)
         self.files.read_origin()  # refuses a later format
-        self.stamps = stamps_of(study, self.units)
+        self.settings = settings or settings_of(study)
+        self.stamps = self._stamps()
+        self.damaged: dict[Unit, Path] = {}  # as far as `records` and `verify` have seen
         self._unit_of = {(one.participant, one.condition): unit for unit in self.units for one in unit.people}
+
+    def _stamps(self) -> dict[Unit, Stamp]:
+        shared = [self.settings, self.study.model.source_digest]
+        return stamps_of(self.study, self.units, shared, self.study.fingerprint)
+
+    @cached_property
+    def origin(self) -> dict[str, Any]:
+        return self.files.read_origin() or {}
 
     @cached_property
     def records(self) -> dict[Unit, Record]:
         """The units that are finished for this spec and these data."""
-        found = {unit: self.files.read_record(unit) for unit in self.units}
-        return {unit: record for unit, record in found.items() if record and self._answers(unit, record)}
+        records, self.damaged = {}, {}
+        for unit in self.units:
+            path = self.files.unit_file(unit, "json")
+            was_there, record = path.exists(), self.files.read_record(unit)
+            if record is None and was_there:
+                self.damaged[unit] = path
+            elif record and self._answers(unit, record) and self._is_sound(unit, record.sizes, _size):
+                records[unit] = record
+        return records
+
+    def verify(self, units: Sequence[Unit]) -> None:
+        """Read these units' draws, and take those with a changed byte out of `records`."""
+        for unit in units:
+            if unit in self.records and not self._is_sound(unit, self.records[unit].checksums, _checksum):
+                del self.records[unit]
+
+    def _is_sound(self, unit: Unit, expected: dict[str, int], measure: Callable[[Path], int]) -> bool:
+        for name, value in expected.items():
+            with suppress(FileNotFoundError):
+                if measure(self.folder / name) == value:
+                    continue
+            self.damaged[unit] = self.folder / name
+            return False
+        return True
 
     def refresh(self) -> None:
-        self.__dict__.pop("records", None)
+        self.forget("records", "origin", "spec_differences", "_summaries")
+
+    def forget(self, *names: str) -> None:
+        for name in names:
+            self.__dict__.pop(name, None)
 
     def _answers(self, unit: Unit, record: Record) -> bool:
         stored, asked = record.stamp, self.stamps[unit]
@@ -71,22 +112,58 @@ class Store:
         checkpoint = self.files.read_checkpoint(unit)
         return checkpoint.progress if checkpoint and checkpoint.stamp == self.stamps[unit] else 0.0
 
+    @cached_property
     def spec_differences(self) -> list[str]:
         """How the spec behind the folder's results differs from this one, data and run length aside."""
-        origin = self.files.read_origin()
-        return [] if origin is None else list(differences(origin["settings"], settings_of(self.study)))
+        return list(differences(self.origin.get("settings", self.settings), self.settings))
 
-    def why_missing(self) -> InputError | RunError:
-        """The error for a command that needs every unit's result."""
-        if lines := self.spec_differences():
+    def data_differences(self, keys: Sequence[str] | None = None) -> list[str]:
+        """The same for the `data` block. Keys that the results are too old for had their defaults."""
+        spec = self.study.spec
+        asked, blank = data_settings_of(spec), type(spec.data)(path=spec.data.path).model_dump(mode="json")
+        stored = blank | self.origin.get("data", asked)
+        compared = keys or [key for key in asked if key != "accept"]
+        return [line for key in compared for line in differences(stored[key], asked[key], f"data.{key}")]
+
+    def departed(self) -> str:
+        """Names those who have results or a run under way here, but are not in the data."""
+        files, people = self.files, {one.participant for one in self.study.people}
+        expected = {path for unit in self.units for path in files.files_of(unit)}
+        names = []
+        for path in filter(files.owns, sorted(set(files.root.glob("draws/participants/*")) - expected)):
+            try:
+                name = participant_in(path)
+                names.append(repr(name) + " in one condition" * (name in people))
+            except DamagedFileError:
+                names.append(path.name)
+        if not self.spec_differences:  # under other pooling, units have other names
+            runs = filter(files.owns, sorted(set(files.root.glob("state/units/*.checkpoint")) - expected))
+            names += [path.name for path in runs if not path.with_suffix(".json").exists()]
+        names = list(dict.fromkeys(names))
+        more = len(names) - _NAMES_SHOWN
+        return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
+
+    def require_same_spec(self) -> None:
+        """The folder must hold nothing of another spec, nor of people who have left the data."""
+        lines = self.spec_differences + self.data_differences(_SELECTION)
+        if departed := self.departed():
+            lines.append(f"no longer in the data: {departed}")
+        if lines:
             listed = "".join(f"\n  {line}" for line in lines)
-            return InputError(f"{self.folder} holds results of another spec:{listed}")
-        missing = self.missing
+            raise InputError(f"{self.folder} holds results of another spec:{listed}\nRun `cartsfit fit`")
+
+    def require_all(self) -> None:
+        """The guard of every command that reads results."""
+        self.require_same_spec()
+        if not (missing := self.missing):
+            return
+        if self.damaged:
+            raise DamagedFileError(next(iter(self.damaged.values())))
         text = f"no results in {self.folder} for {len(missing):,} of {count_units(len(self.units))}"
         text += f": {name_units(missing)}"
         if record := self.files.read_record(missing[0]):
             text += f" ({missing[0].label!r}: {'; '.join(record.stamp.differences(self.stamps[missing[0]]))})"
-        return RunError(f"{text}. Run `cartsfit fit`")
+        raise RunError(f"{text}. Run `cartsfit fit`")
 
     @property
     def digest(self) -> str:
@@ -153,7 +230,8 @@ class Store:
         self.save_unit_summary(unit, rows)
         record = Record(
             stamp=self.stamps[unit],
-            sizes={str(path.relative_to(self.folder)): path.stat().st_size for path in paths},
+            sizes={self.files.name_of(path): _size(path) for path in paths},
+            checksums={self.files.name_of(path): _checksum(path) for path in paths},
             populations=result.populations.tolist(),
             verdict=asdict(result.verdict),
             iterations=int(result.iterations),
@@ -171,27 +249,48 @@ class Store:
 
     def unit_summaries(self) -> pa.Table:
         """The summary rows that were stored with the finished units."""
-        paths = [self.files.unit_file(unit, "summary") for unit in self.records]
-        return pa.concat_tables(
-            pq.ParquetFile(path).read(use_threads=False) for path in paths
-        ).combine_chunks()
+        return self._summaries
+
+    @cached_property
+    def _summaries(self) -> pa.Table:
+        tables = []
+        for path in (self.files.unit_file(unit, "summary") for unit in self.records):
+            with naming_damage(path), pq.ParquetFile(path, page_checksum_verification=True) as file:
+                tables.append(file.read(use_threads=False).replace_schema_metadata())
+        return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
+
+    def stored_spec(self) -> dict[str, Any]:
+        spec = self.study.spec
+        lengths = spec.sampler.model_dump(include=set(LENGTHS))
+        return {
+            **self.settings,
+            "sampler": self.settings["sampler"] | lengths,
+            "data": data_settings_of(spec),
+        }
 
     def manifest(self) -> dict[str, Any]:
         """The content of manifest.json."""
-        study, origin = self.study, self.files.read_origin() or {}
-        sampler = study.spec.sampler
+        study = self.study
         return {
-            "format_version": FORMAT_VERSION,
-            "spec": {**settings_of(study), "sampler": sampler.model_dump(), "data": data_settings_of(study)},
-            "seed": sampler.seed,
+            "format_version": self.format_version,
+            "spec": self.stored_spec(),
+            "seed": study.spec.sampler.seed,
             "data_hashes": data_hashes_of(study),
             "excluded": study.trials.excluded,
-            "notes": list(study.trials.notes),
-            "packages": origin.get("packages", {}),
+            "notes": [without_folders(study, note) for note in study.trials.notes],
+            "packages": self.origin.get("packages", {}),
             "digest": self.digest,
             "converged": all(record.converged for record in self.records.values()),
             "units": [_describe(unit, record) for unit, record in self.records.items()],
         }
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size
+
+
+def _checksum(path: Path) -> int:
+    return zlib.crc32(path.read_bytes())
 
 
 def _describe(unit: Unit, record: Record) -> dict[str, Any]:
@@ -214,6 +313,5 @@ def _describe(unit: Unit, record: Record) -> dict[str, Any]:
 def open_results(study: Study) -> Store:
     """The study's results, which must be complete and from this spec and these data."""
     store = Store(study)
-    if store.missing:
-        raise store.why_missing()
+    store.require_all()
     return store

@@ -5,7 +5,7 @@ from cartsfit.store.claims import running_units
 from cartsfit.store.results import Store
 
 # Those that need attention come first.
-STATES = ("failed", "unconverged", "running", "interrupted", "stale", "pending", "done")
+STATES = ("failed", "damaged", "unconverged", "running", "interrupted", "stale", "pending", "done")
 
 
 def states_of(store: Store) -> dict[Unit, tuple[str, str]]:
@@ -16,7 +16,7 @@ def states_of(store: Store) -> dict[Unit, tuple[str, str]]:
 
 def _state(store: Store, unit: Unit, progress: float | None) -> tuple[str, str]:
     asked = store.stamps[unit]
-    if store.is_current(unit):
+    if unit in store.records:
         record = store.records[unit]
         if not record.converged:
             return "unconverged", record.verdict["problems"][0]
@@ -24,6 +24,8 @@ def _state(store: Store, unit: Unit, progress: float | None) -> tuple[str, str]:
     saved = store.saved_share(unit)
     if progress is not None:
         return "running", f"{progress or saved:.0%}"
+    if unit in store.damaged:
+        return "damaged", store.files.name_of(store.damaged[unit])
     if failure := store.files.read_failure(unit):
         return "failed", failure
     if saved:

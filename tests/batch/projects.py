@@ -51,8 +51,11 @@ class Project:
                     seed = "".join([person, *condition]) + "!" * (person in changed)
                     table.writerows([person, group, *trial, *condition] for trial in trials_of(seed))
 
+    def spec(self, *overrides):
+        return load_spec(self.config, overrides)
+
     def study(self, *overrides):
-        return load_study(load_spec(self.config, overrides))
+        return load_study(self.spec(*overrides))
 
     def run(self, command, *arguments, status=0):
         result = CliRunner().invoke(main, [command, str(self.config), *arguments], catch_exceptions=False)

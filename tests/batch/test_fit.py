@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from cartsfit.fitting.run import UnitRun
-from cartsfit.store.results import open_results
+from cartsfit.store.opening import open_results
 from tests.batch.projects import PEOPLE, Project
 
 
@@ -35,7 +35,7 @@ def test_workers_threads_and_shards_give_the_same_draws_and_tables(name, request
 
 def test_stored_draws_are_those_of_the_run(grouped):
     study = grouped.study()
-    store = open_results(study)
+    store = open_results(study.spec)
     unit = next(unit for unit in store.units if unit.label == "young (pre)")
     run = UnitRun(study.subset(unit.people))
     while not run.finished:

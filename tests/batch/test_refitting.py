@@ -1,7 +1,6 @@
 """What a second `fit` keeps, redoes and refuses."""
 
 import json
-import os
 import shutil
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from cartsfit.errors import InputError, RunError
 from cartsfit.fitting.study import Study
 from cartsfit.store.folder import Folder
-from cartsfit.store.results import open_results
+from cartsfit.store.opening import open_results
 from tests.batch.projects import PEOPLE, Project, iteration, meddle
 
 LONGER = ["--set", "sampler.iterations=90"]
@@ -37,7 +36,7 @@ def test_only_new_and_changed_people_are_fitted(fitted, tmp_path):
         "p4": "stale",
     }
     with pytest.raises(RunError, match="'000', 'p2', 'p4'"):
-        open_results(fitted.study())
+        open_results(fitted.spec())
     assert rewritten(fitted) == {"000", "p2", "p4"}
     fresh = Project(tmp_path / "fresh")
     fresh.write_trials(people, changed=["p2"])
@@ -52,16 +51,32 @@ def test_a_new_member_refits_that_group_alone(reference, tmp_path):
     assert rewritten(project) == {"older", "p3", "p4", "p5"}
 
 
-def test_a_person_who_leaves_the_data_leaves_the_results_and_returns_without_sampling(
-    fitted, reference, monkeypatch
-):
+def test_people_who_vanish_from_the_data_are_named_and_removed_only_by_force(fitted):
     fitted.write_trials({"007": "young", "p3": "older"})
-    assert rewritten(fitted) == set() and set(fitted.written()) == {"007", "p3"}
-    assert len(fitted.manifest()["units"]) == 2
-    fitted.write_trials(PEOPLE)
-    meddle(monkeypatch, lambda run, who: os._exit(1))
-    fitted.fit()
-    assert fitted.draws() == reference.draws()
+    before = everything(fitted)
+    for command in ("fit", "slurm", "summarize", "predict", "report"):
+        assert "no longer in the data: 'p2', 'p4'" in fitted.run(command, status=2).stderr
+    assert everything(fitted) == before
+    assert "Removing the results of those no longer in the data: 'p2', 'p4'" in fitted.fit("--force").stderr
+    assert set(fitted.written()) == {"007", "p3"} and len(fitted.manifest()["units"]) == 2
+
+
+@pytest.mark.parametrize("pooling", ["none", "group"])
+def test_nothing_of_an_excluded_person_stays(reference, tmp_path, pooling):
+    project = Project(tmp_path, {"leaver": "all", "p2": "all", "p3": "all"}, pooling=pooling)
+    project.fit("-j1")
+    project.run("predict", "-j1", "--draws=40")
+    change = "--set=data.exclude.participant=leaver"
+    for command in ("summarize", "predict", "report"):
+        assert "data.exclude.participant" in project.run(command, change, status=2).stderr
+    assert "predictions.parquet" in project.fit(change, "--force", "-j1").stderr
+    fresh = Project(tmp_path / "fresh", {"p2": "all", "p3": "all"}, pooling=pooling)
+    fresh.fit("-j1")
+    assert project.draws() == fresh.draws()
+    names = [{path.relative_to(each.output) for path in everything(each)} for each in (project, fresh)]
+    assert names[0] == names[1]
+    naming = {path.name for path, content in everything(project).items() if b"leaver" in content}
+    assert naming == {"manifest.json", "origin.json"}  # as the spec's data.exclude
 
 
 @pytest.mark.parametrize(
@@ -82,7 +97,7 @@ def test_another_spec_needs_force_and_then_leaves_no_trace_of_the_first(fitted, 
         assert named in message and "--force" in message
     assert named in fitted.run("status", "--set", change).stderr
     with pytest.raises((InputError, RunError)):
-        open_results(fitted.study(change))
+        open_results(fitted.spec(change))
     assert everything(fitted) == before
 
     for index in range(2):
@@ -151,18 +166,6 @@ def test_an_edited_model_file_invalidates_its_results(reference, tmp_path):
     assert "model file changed" in project.run("summarize", status=1).stderr
 
 
-def test_lost_and_truncated_files_are_made_again(fitted, reference):
-    def file(pattern):
-        return next(fitted.output.glob(pattern))
-
-    file("draws/participants/007_*").unlink()
-    os.truncate(file("draws/participants/p2_*"), 100)
-    os.truncate(file("state/units/p2_*.checkpoint"), 1000)
-    os.truncate(file("state/units/p3_*.json"), 10)
-    assert rewritten(fitted) == {"007", "p2", "p3"}
-    assert fitted.draws() == reference.draws()
-
-
 def test_results_of_unknown_origin_and_a_users_own_files_are_kept(fitted):
     own = [fitted.output / "notes.txt", fitted.output / "draws" / "participants" / "notes.txt"]
     for path in own:
@@ -176,5 +179,5 @@ def test_results_of_unknown_origin_and_a_users_own_files_are_kept(fitted):
 
 def test_a_later_format_is_left_alone(fitted):
     origin = fitted.output / "state" / "origin.json"
-    origin.write_text(json.dumps({"format_version": 2}))
+    origin.write_text(json.dumps({"format_version": 3}))
     assert "upgrade cartsfit" in fitted.fit("--force", status=2).stderr
