@@ -118,7 +118,7 @@ def _is_outcome(source: Source, name: str, outcomes: Sequence[str]) -> bool:
 def _why_refused(source: Source, name: str) -> str:
     reason = f"{name!r} is an outcome of the model, and choosing trials by their outcome biases the fit"
     if not _is_outcome(source, name, ["rt"]):
-        return f"{reason}. The model explains errors too: keep them"
+        return f"{reason}. Keep errors, and tell rows that are no trials by another column"
     return (
         f"{reason}. Only fixed bounds on all RTs can be allowed for: join them to data.score_where with"
         " `and`, in seconds and under the name rt, as in `trial > 1 and 0.2 < rt < 3`"

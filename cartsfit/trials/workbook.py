@@ -3,6 +3,7 @@
 import csv
 import io
 from pathlib import Path
+from typing import Any
 
 from cartsfit.errors import InputError
 from cartsfit.trials.records import some_of
@@ -11,7 +12,7 @@ MAX_WORKBOOK_BYTES = 100_000_000
 
 
 def read_workbook(path: Path) -> tuple[bytes, list[str]]:
-    """The first sheet that holds anything, and notes on the others."""
+    """The largest sheet, and notes on the others."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     if path.stat().st_size > MAX_WORKBOOK_BYTES:
@@ -26,18 +27,24 @@ def read_workbook(path: Path) -> tuple[bytes, list[str]]:
     filled = [name for name, sheet in sheets.items() if sheet.height]
     if not filled:
         raise InputError(f"{path}: the file is empty")
-    first, *others = filled
+    largest, *others = sorted(filled, key=lambda name: -sheets[name].height * sheets[name].width)
     for name in others:
-        if sheets[name].to_python(nrows=1) == sheets[first].to_python(nrows=1):
+        if _headers(sheets[name]) & _headers(sheets[largest]):
             raise InputError(
-                f"{path}: sheets {first!r} and {name!r} start alike, but only one sheet is read:"
+                f"{path}: sheets {largest!r} and {name!r} have the same header, but only one sheet is read:"
                 " put all the trials on one, or save each as a file"
             )
     text = io.StringIO()
-    rows = sheets[first].to_python(skip_empty_area=False)
+    rows = sheets[largest].to_python(skip_empty_area=False)
     csv.writer(text).writerows(map(_spelled, row) for row in rows)
-    notes = [f"{path}: read sheet {first!r}, and not {some_of(list(map(repr, others)))}."] if others else []
+    notes = [f"{path}: read sheet {largest!r}, and not {some_of(list(map(repr, others)))}."] if others else []
     return text.getvalue().encode(), notes
+
+
+def _headers(sheet: Any) -> set[frozenset[str]]:
+    """The first rows that are all names."""
+    rows = ({cell for cell in row if cell != ""} for row in sheet.to_python(nrows=20))
+    return {frozenset(row) for row in rows if len(row) > 1 and all(isinstance(cell, str) for cell in row)}
 
 
 def _spelled(cell: object) -> str:

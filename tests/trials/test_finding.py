@@ -108,8 +108,8 @@ def test_what_cannot_be_read_is_named(tmp_path, name, content, encoding, message
 def test_a_workbook(tmp_path):
     path = tmp_path / "trials.xlsx"
     with pd.ExcelWriter(path) as book:
-        frame().to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
         pd.DataFrame({"remarks": ["none"]}).to_excel(book, sheet_name="log")
+        frame().to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
     trials = read(path, encoding="utf-16")
     assert (plain(trials), trials.notes) == (EXPECTED, (f"{path}: read sheet 'data', and not 'log'.",))
     assert "trials.xlsx, row 5, column 'rt'" in str(trials.people[0].error(1, "rt", ""))
