@@ -12,12 +12,15 @@ from cartsfit.analyses.comparison import compare
 from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
 from cartsfit.analyses.given import GivenValues
 from cartsfit.analyses.prediction import predict
+from cartsfit.errors import InputError
 from cartsfit.fitting.study import load_study
 from cartsfit.spec.schema import Spec
 from cartsfit.store.frames import write_table
-from cartsfit.store.results import Store, open_results
+from cartsfit.store.opening import open_results
+from cartsfit.store.results import Store
 from cartsfit.trials import Column
 from cartsfit.trials.exporting import check_destination, export_table
+from cartsfit.trials.finding import find_files
 from cartsfit.trials.source import IDENTIFIERS
 
 
@@ -27,7 +30,7 @@ def write_predictions(
     """The fit, the file, and the groups' rows of it. Each of `by` may name several columns, with commas."""
     asked = list(dict.fromkeys(name.strip() for names in by for name in names.split(",") if name.strip()))
     names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
-    store = open_results(load_study(spec, extra=[Column(name, "auto", False, True) for name in names]))
+    store = open_results(spec, extra=[Column(name, "auto", False, True) for name in names])
     suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
     path = _destination([store], f"predictions{suffix}.parquet", output)
     breakdowns = [tuple(names)] if asked else store.study.model.cells
@@ -70,17 +73,25 @@ def write_comparison(
 
 def write_evaluation(spec: Spec, params: Path | None, output: Path, say: Callable[[str], None]) -> pa.Table:
     """Each trial's log likelihood and latent states, at the given values or else the posterior medians."""
-    study = load_study(spec)
-    check_destination(output, [*study.trials.files, *([params] if params else [])])
-    for note in study.trials.notes:
-        say(f"Note: {note}")
+    check_destination(output, [*data_files(spec), *([params] if params else [])])
     if params:
+        study = load_study(spec)
         values = GivenValues(params).values(study, say)
     else:
-        store = open_results(study)
+        store = open_results(spec)
+        study, values = store.study, posterior_medians(store)
         if unconverged := sum(not store.converged(person) for person in study.people):
             say(f"Note: The medians of {unconverged:,} of the people come from fits that did not converge.")
-        values = posterior_medians(store)
+    for note in study.trials.notes:
+        say(f"Note: {note}")
     table = evaluate_trials(study, values)
     export_table(table, output)
     return table
+
+
+def data_files(spec: Spec) -> list[Path]:
+    """The spec's inputs, or none where they do not exist yet."""
+    try:
+        return [*find_files(spec.data.path, "data.path"), *filter(None, [spec.data.participants])]
+    except InputError:
+        return []

@@ -13,11 +13,11 @@ from cartsfit.analyses.comparison import _outcome_columns as outcome_columns
 from cartsfit.analyses.thinning import in_chunks
 from cartsfit.errors import InputError, RunError
 from cartsfit.files import atomic
-from cartsfit.fitting.study import load_study
 from cartsfit.posterior.summaries import spread_evenly
 from cartsfit.store.draws import Draws, read_draws
 from cartsfit.store.folder import Folder
-from cartsfit.store.results import Store, open_results
+from cartsfit.store.opening import open_results
+from cartsfit.store.results import Store
 
 if TYPE_CHECKING:
     from cartsfit.api.reopening import Manifest
@@ -43,7 +43,7 @@ def write_netcdf(spec: Spec, path: Path, pointwise: bool, thin: int) -> Store:
     if path.suffix.lower() != ".nc":
         raise InputError(f"{path}: the name should end in .nc")
     require_extra("xarray", "h5netcdf", "h5py")
-    store = open_results(load_study(spec))
+    store = open_results(spec)
     tree = draws_tree(store.folder, store.manifest(), store, pointwise, thin)
     with atomic(path) as temporary:
         tree.to_netcdf(temporary, engine="h5netcdf")

@@ -5,11 +5,11 @@ from typing import Any
 
 from cartsfit.api.inputs import IN_MEMORY, SpecLike, as_spec
 from cartsfit.errors import InputError, RunError
-from cartsfit.fitting.study import load_study
 from cartsfit.spec.schema import Spec
 from cartsfit.store.folder import Folder
 from cartsfit.store.names import MANIFEST
-from cartsfit.store.results import Store, open_results
+from cartsfit.store.opening import open_results
+from cartsfit.store.results import Store
 
 Manifest = dict[str, Any]
 
@@ -27,7 +27,7 @@ def open_with_trials(folder: Path, manifest: Manifest, spec: SpecLike | None, da
     """Without `spec`, the settings are the manifest's."""
     settings = _stored_spec(folder, manifest, data) if spec is None else as_spec(spec, data)
     try:
-        return open_results(load_study(settings.model_copy(update={"output": folder})))
+        return open_results(settings.model_copy(update={"output": folder}))
     except RunError as error:
         raise InputError(
             f"these are not the trials and the spec that were fitted: {error}, or give the right ones,"
@@ -36,13 +36,14 @@ def open_with_trials(folder: Path, manifest: Manifest, spec: SpecLike | None, da
 
 
 def _stored_spec(folder: Path, manifest: Manifest, data: Any) -> Spec:
-    stored = dict(manifest["spec"])
+    stored = manifest["spec"]
     if stored["model"].endswith(".py"):
         # Opening a folder must never run a file that happens to lie near it.
         raise InputError(
             f"this needs your model file {stored['model']}: open the fit as {_call(folder, 'spec=...')}"
         )
-    block = stored["data"] = stored["data"] | {"rt_min": stored.pop("rt_min")}
+    said = (Folder(folder).read_origin() or {}).get("said", [])
+    block = stored["data"] | {"rt_min": stored["rt_min"] if "rt_min" in said else None}
     if data is None and block["path"] == IN_MEMORY:
         raise InputError(
             f"this needs the trials, which were in memory: open the fit as {_call(folder, 'data=table')}"
@@ -57,7 +58,11 @@ def _stored_spec(folder: Path, manifest: Manifest, data: Any) -> Spec:
             f" {_call(folder, 'spec=...')} or {_call(folder, 'data=...')}"
         )
     block |= {key: home / block[key] for key in ("path", "participants") if block[key]}
-    return as_spec(stored, data).model_copy(update={"path": home / folder.name})
+    # What the spec left to the defaults, the store fills in as it was then.
+    keys = {key: stored[key] for key in ("model", "sampler", *said) if key in stored and key != "rt_min"}
+    for section in ("options", "parameters"):
+        keys[section] = {key: value for key, value in stored[section].items() if f"{section}.{key}" in said}
+    return as_spec(keys | {"data": block}, data).model_copy(update={"path": home / folder.name})
 
 
 def _call(folder: Path, arguments: str) -> str:

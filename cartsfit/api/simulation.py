@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from cartsfit.analyses import recovery, simulation
 from cartsfit.analyses.given import GivenValues
-from cartsfit.errors import InputError
+from cartsfit.api.analyses import data_files
 from cartsfit.spec.schema import Spec
 from cartsfit.store.folder import Folder
-from cartsfit.store.identity import digest, settings_of
+from cartsfit.store.identity import recovery_digest
 from cartsfit.trials.exporting import check_destination, export_table, table_of
-from cartsfit.trials.finding import find_files
 
 _RECOVERY_PEOPLE = 30
 
@@ -25,7 +24,7 @@ def simulate_trials(
     """The trials and their true values."""
     given = GivenValues(params) if params else None
     rng = np.random.default_rng(spec.sampler.seed)
-    design = design or ("own" if _data_files(spec) and not spec.simulate.groups else "built-in")
+    design = design or ("own" if data_files(spec) and not spec.simulate.groups else "built-in")
     if design == "own":
         study = simulation.own_design(spec)
         for note in study.trials.notes:
@@ -47,19 +46,12 @@ def write_simulation(
     truth_file = output.with_name(f"{output.stem}_truth{output.suffix}")
     check_destination(output, [params] if params else [])
     for path in (output, truth_file):
-        check_destination(path, [] if force else _data_files(spec), ", or use --force")
+        check_destination(path, [] if force else data_files(spec), ", or use --force")
     trials, truth = simulate_trials(spec, params, design, say)
     if not (params and truth_file.exists() and truth_file.samefile(params)):
         export_table(truth, truth_file)
     export_table(trials, output)
     return truth_file
-
-
-def _data_files(spec: Spec) -> list[Path]:
-    try:
-        return [*find_files(spec.data.path, "data.path"), *filter(None, [spec.data.participants])]
-    except InputError:
-        return []
 
 
 def write_recovery(
@@ -75,7 +67,7 @@ def write_recovery(
     spec.output.mkdir(parents=True, exist_ok=True)  # an unwritable folder should fail before the work
     say(f"Replicates: {replicates:,}; people in each: {len(study.people):,}")
     cases = recovery.recover(study, replicates, from_prior, jobs)
-    summary, stamp = recovery.recovery_summary(cases, from_prior), digest(settings_of(study))
+    summary, stamp = recovery.recovery_summary(cases, from_prior), recovery_digest(study)
     files.write_table("recovery_cases.parquet", cases, stamp)
     files.write_table("recovery.parquet", summary, stamp)
     converged = cases["converged"].to_pylist()

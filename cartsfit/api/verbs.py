@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, overload
@@ -20,8 +20,8 @@ from cartsfit.api.result import Fit, warn_if_unconverged
 from cartsfit.api.simulation import simulate_trials
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study, load_study
-from cartsfit.fitting.units import units_of
-from cartsfit.store.identity import digest, stamps_of
+from cartsfit.store.identity import digest, settings_of
+from cartsfit.store.provenance import data_settings_of
 from cartsfit.trials.exporting import export_table
 
 
@@ -43,9 +43,12 @@ def fit(spec: SpecLike, data: Any = None, *, jobs: int | None = None, force: boo
 
 def _in_a_folder_of_its_own(study: Study) -> Study:
     """Named after all that decides the draws: the same fit is found again, and no other replaces it."""
-    stamps = [asdict(stamp) for stamp in stamps_of(study, units_of(study)).values()]
-    output = study.spec.output.with_name(f"{study.spec.output.name}_{digest(stamps)[:10]}")
-    return replace(study, spec=study.spec.model_copy(update={"output": output}))
+    spec, people = study.spec, study.people
+    data = [(one.participant, one.group, one.condition, study.fingerprint(one)) for one in people]
+    settings = spec.model_dump(mode="json", include={"parameters", "sampler"}), data_settings_of(spec)
+    inputs = digest([settings_of(study), settings, study.versions, study.model.source_digest, data])
+    output = spec.output.with_name(f"{spec.output.name}_{inputs[:10]}")
+    return replace(study, spec=spec.model_copy(update={"output": output}))
 
 
 def load(folder: PathLike, *, spec: SpecLike | None = None, data: Any = None) -> Fit:

@@ -23,12 +23,11 @@ def command(
 ) -> None:
     """Compare fitted models on the same trials."""
     from cartsfit.api.analyses import short_names, write_comparison
-    from cartsfit.fitting.study import load_studies
     from cartsfit.spec.loading import load_spec
-    from cartsfit.store.results import open_results
+    from cartsfit.store.opening import open_results
 
     specs = {spec.path: spec for spec in (load_spec(config, overrides) for config in configs)}
-    stores = [open_results(study) for study in load_studies(specs.values())]
+    stores = [open_results(spec) for spec in specs.values()]
     named = dict(zip(short_names(list(specs)), stores, strict=True))
     path, table = write_comparison(named, draws, output, jobs, say)
     overall = sorted(table.slice(0, len(stores)).to_pylist(), key=lambda row: -row["elpd_loo"])

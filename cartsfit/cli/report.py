@@ -19,12 +19,11 @@ if TYPE_CHECKING:
 @jobs_option
 def command(spec: Spec, jobs: int | None) -> None:
     """One self-contained report.html, and its figures as files."""
-    from cartsfit.fitting.study import load_study
     from cartsfit.report.page import write_report
     from cartsfit.report.results import Results
-    from cartsfit.store.results import open_results
+    from cartsfit.store.opening import open_results
 
-    results = Results(open_results(load_study(spec)))
+    results = Results(open_results(spec))
     page = write_report(results, jobs)
     for name in results.stale:
         say(f"Left out {name}, which was made from another fit or spec")

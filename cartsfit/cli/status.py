@@ -20,13 +20,12 @@ _UNITS_SHOWN = 30
 @click.option("--all", "list_all", is_flag=True, help="List every unit, however many there are.")
 def command(spec: Spec, list_all: bool) -> None:
     """Show which units are done, running or left."""
-    from cartsfit.fitting.study import load_study
     from cartsfit.fitting.units import count_units
     from cartsfit.store.clearing import survey
-    from cartsfit.store.results import Store
+    from cartsfit.store.opening import open_store
     from cartsfit.store.status import STATES, states_of
 
-    store = Store(load_study(spec))
+    store = open_store(spec)
     rows = [(unit.label, state, detail) for unit, (state, detail) in states_of(store).items()]
     counts = Counter(state for _, state, _ in rows)
     rows.sort(key=lambda row: STATES.index(row[1]))

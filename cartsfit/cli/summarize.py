@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 @unconverged_option
 def command(spec: Spec, jobs: int | None, allow_unconverged: bool) -> None:
     """Rebuild the tables from the stored draws."""
-    from cartsfit.analyses.outputs import summarize_study
-    from cartsfit.fitting.study import load_study
+    from cartsfit.analyses.outputs import summarize
+    from cartsfit.store.opening import open_store
 
-    store = summarize_study(load_study(spec), jobs)
+    store = summarize(open_store(spec), jobs)
     show_summary(store)
     show_verdicts(store, store.units, allow_unconverged)
