@@ -22,7 +22,7 @@ def in_order(
     places = {id(task): index for index, task in enumerate(tasks)}
     early: dict[int, Any] = {}
     due = 0
-    with Bar(total=len(tasks), disable=None, leave=False) as bar:
+    with Bar(total=len(tasks)) as bar:
         for task, outcome in run_tasks(work, tasks, jobs):
             if isinstance(outcome, Failure):
                 raise RunError(f"{name(task)} failed: {outcome.message}")

@@ -1,7 +1,10 @@
 """One progress bar for a whole fit, weighted by the units' cost."""
 
+import sys
+import threading
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from tqdm import tqdm
 
@@ -12,6 +15,11 @@ _LOG_SECONDS = 60
 
 class Bar(tqdm):  # type: ignore[type-arg]
     monitor_interval = 0  # no background thread in a process that forks
+    _lock = threading.RLock()  # tqdm's own lock would fix the program's start method
+
+    def __init__(self, **options: Any) -> None:
+        """Shown on a terminal and in a notebook, whose output is no terminal."""
+        super().__init__(disable=False if "ipykernel" in sys.modules else None, leave=False, **options)
 
 
 class Progress:
@@ -27,8 +35,6 @@ class Progress:
         self.bar = Bar(
             total=1.0,
             initial=min(self.position, 1.0),
-            disable=None,
-            leave=False,
             miniters=0,
             smoothing=0,
             bar_format="{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left{postfix}",

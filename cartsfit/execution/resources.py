@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from cartsfit.execution.workers import usable_cores
+from cartsfit.execution.cores import usable_cores
 from cartsfit.fitting.cost import cpu_seconds
 from cartsfit.fitting.units import Unit, shards_of
 from cartsfit.store.limits import stored_values
@@ -61,7 +61,9 @@ def plan_array(store: Store, missing: list[Unit]) -> Plan:
     summary_memory = asked.memory or f"{_PROCESS_MB + _worker_megabytes(store)}M"
     summarize = Resources(1, _time(summary_minutes), summary_memory)
     left = set(missing)
-    return Plan(count, sorted(index for index, units in shards.items() if left & set(units)), fit, summarize)
+    indices = sorted(index for index, units in shards.items() if left & set(units))
+    # Only a fit clears the folder of what the summarising job would refuse.
+    return Plan(count, indices or [0] * bool(store.conflicts()), fit, summarize)
 
 
 def _worker_megabytes(store: Store) -> int:

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from cartsfit.errors import RunError
+from cartsfit.execution.cores import usable_cores
 from cartsfit.execution.progress import Progress
-from cartsfit.execution.workers import Channel, Failure, InterruptedRunError, run_tasks, usable_cores
+from cartsfit.execution.workers import Channel, Failure, InterruptedRunError, run_tasks
 from cartsfit.fitting.run import UnitResult, UnitRun
 from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Shard, Unit, costliest_first, count_units, name_units

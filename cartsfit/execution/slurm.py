@@ -1,5 +1,6 @@
 """The scripts that run a study under SLURM: a job array, a summarising job, and one that submits both."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from cartsfit.store.folder import Folder
 
 # A checkpoint takes a few seconds, and SLURM itself may signal up to a minute early.
 _WARNING_SECONDS = 20
+_ARRAY_OPTION = re.compile(r"(?<!\S)(?:--array[= ]|-a)\s*[\d,:-]*(%\d+)?(?!\S)")
 
 
 def write_scripts(
@@ -30,7 +32,7 @@ def write_scripts(
 
     # The summarising job gives the verdict on convergence, so that a failed task means a real failure.
     fit = run("fit", ["--allow-unconverged", *["--force"] * force])
-    array = {"array": _ranges(plan.indices), "signal": f"B:TERM@{_WARNING_SECONDS}"}
+    array = {"array": _ranges(plan.indices) + _throttle(spec), "signal": f"B:TERM@{_WARNING_SECONDS}"}
     scripts = {
         "fit.sh": [
             "# Fits one shard in each task, and saves checkpoints just before the time limit.",
@@ -86,7 +88,11 @@ def _preamble(
         "output": _log_pattern(folder / "logs" / job, log),
         "open-mode": "append",
     }
-    extra = [_extra_option(option) for option in spec.slurm.options]
+    extra = [
+        rest
+        for option in spec.slurm.options
+        if (rest := _ARRAY_OPTION.sub("", _extra_option(option)).strip())
+    ]
     if any(option.startswith("--mem-per-") for option in extra):
         del options["mem"]  # sbatch refuses both
     directives = [f"--{name}={_quote(value)}" for name, value in options.items() if value is not None]
@@ -97,6 +103,17 @@ def _preamble(
         f"cd {shlex.quote(str(spec.path.parent))}",
         *spec.slurm.setup,
     ]
+
+
+def _throttle(spec: Spec) -> str:
+    """The %N of an --array in slurm.options. The indices must be ours, since they are the missing shards."""
+    found = _ARRAY_OPTION.search(" ".join(spec.slurm.options))
+    if found and not found[1]:
+        raise InputError(
+            f"slurm.options: cartsfit chooses the indices itself, not {found[0]!r}. Set slurm.tasks for their"
+            " number, or write --array=%5 to run five at a time"
+        )
+    return found[1] if found else ""
 
 
 def _log_pattern(stem: Path, job_id: str) -> str:

@@ -9,28 +9,21 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from types import ModuleType
 from typing import Any, Generic, TypeVar
 
 from cartsfit.errors import InputError, RunError
+from cartsfit.execution.cores import usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# A forked worker starts at once, with the data in place. On other systems forking is unsafe.
-_CONTEXT: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _TICK_SECONDS = 0.25
-
-
-def usable_cores() -> int:
-    """The cores that this process may use, which under SLURM or taskset is not all of them."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    # Not every cluster binds a job to its cores.
-    return min(cores, int(os.environ.get("SLURM_CPUS_PER_TASK", cores)))
 
 
 class Channel(ctypes.Structure):
@@ -121,10 +114,14 @@ class _Pool(Generic[Task]):
                 worker.pipe.send(worker.index)
 
     def _new_worker(self) -> _Worker:
-        ours, theirs = _CONTEXT.Pipe()
-        channel = _CONTEXT.RawValue(Channel)
-        process = _CONTEXT.Process(target=_serve, args=(self.work, self.tasks, theirs, channel))
-        process.start()
+        # A forked worker starts at once, with the data in place. On other systems forking is unsafe.
+        forks = sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) != "spawn"
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        ours, theirs = context.Pipe()
+        channel = context.RawValue(Channel)
+        process = context.Process(target=_serve, args=(self.work, self.tasks, theirs, channel))
+        with nullcontext() if forks else _without_main_script():
+            process.start()
         theirs.close()
         return _Worker(process, ours, channel)
 
@@ -152,6 +149,16 @@ class _Pool(Generic[Task]):
     def close(self) -> None:
         for worker in self.busy + self.idle:
             _end(worker)
+
+
+@contextmanager
+def _without_main_script() -> Iterator[None]:
+    """A spawned worker would run the user's script again, and it needs nothing from there."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _end(worker: _Worker) -> int:

@@ -143,18 +143,17 @@ class Store:
         more = len(names) - _NAMES_SHOWN
         return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
 
-    def require_same_spec(self) -> None:
-        """The folder must hold nothing of another spec, nor of people who have left the data."""
-        lines = self.spec_differences + self.data_differences(_SELECTION)
-        if departed := self.departed():
-            lines.append(f"no longer in the data: {departed}")
-        if lines:
-            listed = "".join(f"\n  {line}" for line in lines)
-            raise InputError(f"{self.folder} holds results of another spec:{listed}\nRun `cartsfit fit`")
+    def conflicts(self) -> list[str]:
+        """What shows that the folder holds results of another spec, or of people who have left the data."""
+        departed = self.departed()
+        gone = [f"no longer in the data: {departed}"] if departed else []
+        return [*self.spec_differences, *self.data_differences(_SELECTION), *gone]
 
     def require_all(self) -> None:
         """The guard of every command that reads results."""
-        self.require_same_spec()
+        if conflicts := self.conflicts():
+            listed = "".join(f"\n  {line}" for line in conflicts)
+            raise InputError(f"{self.folder} holds results of another spec:{listed}\nRun `cartsfit fit`")
         if not (missing := self.missing):
             return
         if self.damaged:

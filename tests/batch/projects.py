@@ -16,7 +16,7 @@ from cartsfit.cli.main import main
 from cartsfit.execution import runner
 from cartsfit.fitting.run import UnitRun
 from cartsfit.fitting.study import load_study
-from cartsfit.sampler.crew import Crew
+from cartsfit.sampler.threads import Threads
 from cartsfit.spec.loading import load_spec
 
 PEOPLE = {"007": "young", "p2": "young", "p3": "older", "p4": "older"}
@@ -118,8 +118,8 @@ def meddle(monkeypatch, act):
     class Stepping(UnitRun):
         def advance(self, threads):
             act(self, [person.participant for person in self.study.people])
-            with Crew(threads) as crew:
-                self._step(crew)
+            with Threads(threads) as pool:
+                self._step(pool)
 
     monkeypatch.setattr(runner, "UnitRun", Stepping)
 

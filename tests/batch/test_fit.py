@@ -160,3 +160,10 @@ def test_a_person_with_no_scored_trial_is_named_and_changes_no_group_result(tmp_
         if name == "summary":
             tables = [table.filter(level="group") for table in tables]
         assert len(tables[0]) and tables[0].equals(tables[1]), name
+
+
+def test_too_many_groups_are_refused_before_fitting(tmp_path):
+    project = Project(tmp_path, {f"p{index}": f"g{index}" for index in range(51)})
+    for command in ("check", "fit"):
+        assert "51 group(s)" in project.run(command, status=2).stderr
+    assert not project.output.exists()

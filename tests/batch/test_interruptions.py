@@ -14,7 +14,7 @@ import polars as pl
 import pytest
 
 from cartsfit.execution import runner
-from cartsfit.store.results import Store
+from cartsfit.store.folder import Folder
 from studies.interruptions import kill_until_done
 from tests.batch.projects import Project, iteration, meddle, wait_for
 
@@ -92,10 +92,10 @@ def test_a_disk_that_fills_up_ends_the_run_cleanly(project, reference, monkeypat
 
 
 def test_a_failure_while_summarising_leaves_no_target(fitted, monkeypatch):
-    def no_space(store):
+    def no_space(folder, name, content):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Store, "manifest", no_space)
+    monkeypatch.setattr(Folder, "write_sealed", no_space)
     assert "No space left" in fitted.fit(status=1).stderr
     assert not fitted.looks_finished() and len(fitted.draws()) == 4
 

@@ -59,6 +59,19 @@ def test_the_slurm_block_reaches_both_jobs(stand_in, tmp_path):
     assert "'qos=long'" in project.run("slurm", "--set", "slurm.options=qos=long", status=2).stderr
 
 
+@pytest.mark.parametrize("option", ["--array=%2", "--array 0-99%2", "-a 0-3%2"])
+def test_an_array_option_only_throttles_the_fitting_job(stand_in, project, option):
+    project.run("slurm", "--set=slurm.tasks=4", f"--set=slurm.options={option}")
+    assert directives(project)["array"] == "0-3%2"
+    assert "%2" not in (project.output / "slurm" / "summarize.sh").read_text()
+    assert "slurm.tasks" in project.run("slurm", "--set=slurm.options=--array=0-1", status=2).stderr
+
+
+def test_a_task_clears_the_folder_although_nobody_is_left_to_fit(stand_in, fitted):
+    fitted.run("slurm", "--force", "--set=data.exclude.participant=p2")
+    assert directives(fitted)["array"] == "0"
+
+
 def test_estimates_grow_with_the_work(stand_in, tmp_path):
     project = Project(tmp_path, {f"p{index}": "all" for index in range(40)})
     project.run("slurm")

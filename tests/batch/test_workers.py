@@ -2,12 +2,16 @@ import errno
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
 
 from cartsfit.errors import InputError
-from cartsfit.execution.workers import Failure, InterruptedRunError, run_tasks, usable_cores
+from cartsfit.execution import cores
+from cartsfit.execution.cores import usable_cores
+from cartsfit.execution.workers import Failure, InterruptedRunError, run_tasks
 from tests.batch.projects import wait_for
 
 
@@ -97,9 +101,49 @@ def test_progress_reaches_the_watcher(tmp_path):
     assert not isinstance(dict(run_tasks(work, ["a"], 1, watch))["a"], Failure)
 
 
-def test_usable_cores_heeds_affinity_and_slurm(monkeypatch):
+def test_usable_cores_heeds_affinity_and_slurm(monkeypatch, tmp_path):
+    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {1, 4, 5})
     monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
     assert usable_cores() == 3
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "2")
     assert usable_cores() == 2
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "expected"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "max 100000"}, 8),
+        ("0::/pod/box", {"pod/cpu.max": "300000 100000", "pod/box/cpu.max": "max 100000"}, 3),
+        (
+            "3:memory:/box\n2:cpu:/box",
+            {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"},
+            1,
+        ),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+    ],
+)
+def test_usable_cores_heeds_a_containers_quota(monkeypatch, tmp_path, membership, files, expected):
+    for name, text in {**files, "own": membership}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cores, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(8)))
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK", raising=False)
+    assert usable_cores() == expected
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_script_without_a_main_guard_runs_once(tmp_path, method):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import multiprocessing, operator\n"
+        "from cartsfit.execution.workers import run_tasks\n"
+        f"multiprocessing.set_start_method({method!r})\n"
+        "print('once', flush=True)\n"
+        "print(sorted(run_tasks(operator.is_not, [1, 2], jobs=2)))\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("once\n[(1, True), (2, True)]\n", "")
