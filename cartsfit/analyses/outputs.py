@@ -8,7 +8,6 @@ from cartsfit.analyses.unit_rows import unit_summary
 from cartsfit.errors import RunError
 from cartsfit.execution.runner import Summaries
 from cartsfit.execution.workers import Channel, Failure, run_tasks
-from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Unit, costliest_first
 from cartsfit.store.claims import claim_folder
 from cartsfit.store.clearing import remove_unfinished
@@ -35,10 +34,6 @@ def write_outputs(store: Store, jobs: int | None) -> None:
 
 
 SUMMARIES = Summaries(unit_summary, write_outputs)
-
-
-def summarize_study(study: Study, jobs: int | None = None) -> Store:
-    return summarize(Store(study), jobs)
 
 
 def summarize(store: Store, jobs: int | None = None) -> Store:

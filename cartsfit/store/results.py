@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.fitting.units import Unit, count_units, name_units, units_of
+from cartsfit.spec.schema import DataSpec
 from cartsfit.store.draws import Draws, participant_in, read_draws, write_draws
 from cartsfit.store.folder import FORMAT_VERSION, Folder, Record
 from cartsfit.store.identity import LENGTHS, Stamp, differences, digest, settings_of, stamps_of
@@ -120,7 +121,7 @@ class Store:
     def data_differences(self, keys: Sequence[str] | None = None) -> list[str]:
         """The same for the `data` block. Keys that the results are too old for had their defaults."""
         spec = self.study.spec
-        asked, blank = data_settings_of(spec), type(spec.data)(path=spec.data.path).model_dump(mode="json")
+        asked, blank = data_settings_of(spec), DataSpec(path=spec.data.path).model_dump(mode="json")
         stored = blank | self.origin.get("data", asked)
         compared = keys or [key for key in asked if key != "accept"]
         return [line for key in compared for line in differences(stored[key], asked[key], f"data.{key}")]

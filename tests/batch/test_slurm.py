@@ -63,7 +63,7 @@ def test_the_slurm_block_reaches_both_jobs(stand_in, tmp_path):
 def test_an_array_option_only_throttles_the_fitting_job(stand_in, project, option):
     project.run("slurm", "--set=slurm.tasks=4", f"--set=slurm.options={option}")
     assert directives(project)["array"] == "0-3%2"
-    assert "%2" not in (project.output / "slurm" / "summarize.sh").read_text()
+    assert not re.search("#SBATCH -(a|-array)", (project.output / "slurm" / "summarize.sh").read_text())
     assert "slurm.tasks" in project.run("slurm", "--set=slurm.options=--array=0-1", status=2).stderr
 
 
