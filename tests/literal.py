@@ -5,6 +5,7 @@ missing response is None.
 """
 
 import math
+from functools import cache
 
 import mpmath as mp
 import numpy as np
@@ -73,18 +74,37 @@ def tcm_states(block, p):
         t = unit((1 - r * p["rho"]) * t + r * p["rho"] * unit(f))
 
 
-def tcm(block, p, contaminant=0.02, deadline=None, rt_min=0.35):
+def guess_density(rt, window, tail):
+    """Of a guess's time."""
+    if tail:
+        return mp.mpf(2) / (3 * window) * min(1, (window / mp.mpf(rt)) ** 3)
+    return (rt <= window) / mp.mpf(window)
+
+
+@cache
+def guess_survival(time, window, tail):
+    if time >= window and not tail:
+        return 0
+    return max(0, 1 - mp.quad(lambda t: guess_density(t, window, tail), [0, min(time, window), time]))
+
+
+def rate_of(contaminant, p):
+    """The share of guesses, and whether their times have a tail."""
+    return (p["contaminant"], True) if contaminant == "estimate" else (contaminant, False)
+
+
+def tcm(block, p, contaminant="estimate", deadline=None, rt_min=0.35, rt_max=math.inf):
     """Each trial's latent states and log likelihood, which is NaN where the trial is not scored."""
-    window = deadline or 5.0
+    window, limit, (rate, tail) = deadline or 5.0, min(deadline or math.inf, rt_max), rate_of(contaminant, p)
     for trial, state in zip(block, tcm_states(block, p), strict=True):
-        decision = (state["drift"], p["a"], p["w"])
-        if trial["response"] is None:
-            likelihood = deadline and (1 - contaminant) * wiener_survival(deadline - p["t0"], *decision)
-        elif trial["rt"] <= rt_min:
-            likelihood = None
-        else:
+        decision, likelihood = (state["drift"], p["a"], p["w"]), None
+        if trial["response"] is None or trial["rt"] > rt_max:
+            if limit < math.inf:
+                survival = wiener_survival(limit - p["t0"], *decision)
+                likelihood = (1 - rate) * survival + rate * guess_survival(limit, window, tail)
+        elif trial["rt"] > rt_min:
             density = wiener_density(trial["rt"] - p["t0"], trial["response"] == "old", *decision)
-            likelihood = (1 - contaminant) * density + (trial["rt"] <= window) * contaminant / (2 * window)
+            likelihood = (1 - rate) * density + rate * guess_density(trial["rt"], window, tail) / 2
         yield {**state, "log_likelihood": math.nan if likelihood is None else float(mp.log(likelihood))}
 
 
@@ -109,6 +129,13 @@ def race_densities(t, drifts, alpha, sigma):
         wald_density(t, alpha / drift, shape) * mp.fprod(survival[c] for j, c in enumerate(drifts) if j != k)
         for k, drift in enumerate(drifts)
     ]
+
+
+@mp.workdps(DIGITS)
+def race_survival(t, drifts, alpha, sigma):
+    if t <= 0:
+        return mp.mpf(1)
+    return mp.fprod(wald_survival(mp.mpf(t), mp.mpf(alpha) / c, (mp.mpf(alpha) / sigma) ** 2) for c in drifts)
 
 
 def practised(p, n, practice):
@@ -139,7 +166,17 @@ def activations(cues, v, u, g, h, previous_run=False):
         yield cued, uncued
 
 
-def task_switching(game, p, responses, n=1, practice=True, previous_run=False, contaminant=0.05, rt_min=0):
+def task_switching(
+    game,
+    p,
+    responses,
+    n=1,
+    practice=True,
+    previous_run=False,
+    contaminant="estimate",
+    deadline=None,
+    rt_max=math.inf,
+):
     """As `tcm`, for the nth game.
 
     A trial has `task`, `rt`, the response that each task calls for (`cued`, `uncued`), and `chosen`: the
@@ -147,18 +184,25 @@ def task_switching(game, p, responses, n=1, practice=True, previous_run=False, c
     """
     cues = [trial["task"] for trial in game]
     states = activations(cues, *practised(p, n, practice), previous_run)
+    window, limit, (rate, tail) = deadline or 5.0, min(deadline or math.inf, rt_max), rate_of(contaminant, p)
+    tail = tail and limit < math.inf
     for trial, (cued, uncued) in zip(game, states, strict=True):
-        log_likelihood = math.nan
-        if trial["chosen"] is not None and trial["rt"] > rt_min:
-            drifts = [
-                cued * p["theta_c" if trial["cued"] == response else "theta_o"]
-                + uncued * p["theta_c" if trial["uncued"] == response else "theta_o"]
-                for response in responses
-            ]
-            densities = race_densities(min(trial["rt"], 5) - p["t0"], drifts, p["alpha"], p["sigma"])
+        drifts = [
+            cued * p["theta_c" if trial["cued"] == response else "theta_o"]
+            + uncued * p["theta_c" if trial["uncued"] == response else "theta_o"]
+            for response in responses
+        ]
+        likelihood = None
+        if trial["chosen"] is None or trial["rt"] > rt_max:
+            if limit < math.inf:
+                survival = race_survival(limit - p["t0"], drifts, p["alpha"], p["sigma"])
+                likelihood = (1 - rate) * survival + rate * guess_survival(limit, window, tail)
+        else:
+            rt = trial["rt"] if deadline or tail else min(trial["rt"], 5)
+            densities = race_densities(rt - p["t0"], drifts, p["alpha"], p["sigma"])
+            guess = guess_density(rt, window, tail) / len(responses)
             likelihood = mp.fsum(
-                (1 - contaminant) * densities[responses.index(response)] + contaminant / (len(responses) * 5)
-                for response in trial["chosen"]
+                (1 - rate) * densities[responses.index(each)] + rate * guess for each in trial["chosen"]
             )
-            log_likelihood = float(mp.log(likelihood))
+        log_likelihood = math.nan if likelihood is None else float(mp.log(likelihood))
         yield {"w_cued": cued, "w_uncued": uncued, "log_likelihood": log_likelihood}

@@ -7,8 +7,10 @@ import numpy as np
 
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study
+from cartsfit.models.loading import load_model
+from cartsfit.models.timed import TimedModel
 from cartsfit.spec.priors import Floats
-from cartsfit.spec.schema import PLAINLY_MILLISECONDS
+from cartsfit.spec.schema import PLAINLY_MILLISECONDS, Spec
 from cartsfit.spec.validation import suggest
 from cartsfit.trials import Source
 from cartsfit.trials.labels import read_labels
@@ -27,6 +29,19 @@ class GivenValues:
         self._rows = np.flatnonzero(~self._source.cells("participant").empty())
         if not self._rows.size:
             raise InputError(f"{path} has no rows")
+
+    def suited(self, spec: Spec, say: Callable[[str], None]) -> Spec:
+        """The spec, with a fixed rate of guesses if it would estimate one that the table does not give."""
+        kind, rate = load_model(spec), spec.parameters.get("contaminant")
+        estimated = str(spec.options.get("contaminant", "estimate")).strip().lower() == "estimate"
+        if not (issubclass(kind, TimedModel) and estimated) or self._source.has("contaminant"):
+            return spec
+        if rate and rate.fixed is not None:
+            return spec
+        say(f"Note: {self.path} has no column 'contaminant', so that is {kind.usual_contaminant:g}.")
+        options = {**spec.options, "contaminant": kind.usual_contaminant}
+        parameters = {name: each for name, each in spec.parameters.items() if name != "contaminant"}
+        return spec.model_copy(update={"options": options, "parameters": parameters})
 
     def groups(self) -> dict[str, str]:
         """Each participant's group."""
@@ -52,7 +67,8 @@ class GivenValues:
         values = np.empty((len(rows), len(study.names)))
         for index, parameter in enumerate(study.parameters):
             name = parameter.name
-            if parameter.fixed is not None:
+            # What the model alone fixes, such as a scale, is the table's to give.
+            if parameter.fixed is not None and (name in study.spec.parameters or not source.has(name)):
                 values[:, index] = parameter.fixed
                 if source.has(name) and (read_numbers(source, name, rows) != parameter.fixed).any():
                     say(f"Note: the spec fixes {name} at {parameter.fixed:g}, so its column is not used.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -81,7 +82,7 @@ class Predictor:
 
     def _checks(self, person: Person, outcomes: dict[str, np.ndarray], counted: np.ndarray) -> list[Checks]:
         """Each breakdown of some data sets."""
-        outcomes = self._graded(person, outcomes)
+        outcomes = self._graded(person, _censored(outcomes, self.study.model.rt_up_to))
         counted = np.broadcast_to(counted, outcomes["correct"].shape)
         measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
         stacked, rt = np.array(list(measures.values()), float), measures.get("rt_mean")
@@ -120,6 +121,17 @@ class Predictor:
         return stack(tables)
 
 
+def _censored(outcomes: dict[str, np.ndarray], limit: float) -> dict[str, np.ndarray]:
+    """A response that the fit saw only as too slow counts as none, whether observed or simulated."""
+    if limit == math.inf:
+        return outcomes
+    late = outcomes["rt"] > limit
+    return {
+        name: np.where(late, np.nan if values.dtype.kind == "f" else -1, values).astype(values.dtype)
+        for name, values in outcomes.items()
+    }
+
+
 def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """What is averaged over trials; NaN where it does not apply."""
     correct, measures = outcomes["correct"], {}
@@ -135,11 +147,14 @@ def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> 
             measures[f"{name}_mean"] = (
                 values if values.dtype.kind == "f" else np.where(values < 0, np.nan, values)
             )
-    if getattr(study.model, "deadline", None):
-        measures["no_response"] = (outcomes["response"] < 0).astype(float)
     if "rt" in outcomes:
         # Programs log all sorts of RTs for a timeout.
-        measures["rt_mean"] = rt = np.where(outcomes.get("response", 0) < 0, np.nan, outcomes["rt"])
+        silent = outcomes["response"] < 0 if "response" in outcomes else np.isnan(outcomes["rt"])
+        if "response" not in outcomes and "correct" in study.model.outcomes:
+            silent = np.isnan(correct)
+        if study.model.censored_at:
+            measures["no_response"] = silent.astype(float)
+        measures["rt_mean"] = rt = np.where(silent, np.nan, outcomes["rt"])
         for name, value in (("correct", 1), ("error", 0)) if graded else ():
             measures[f"rt_mean_{name}"] = np.where(correct == value, rt, np.nan)
     return measures

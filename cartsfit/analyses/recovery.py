@@ -42,11 +42,8 @@ def design_of(spec: Spec) -> Study:
 
 def not_generative(study: Study) -> list[str]:
     """Settings under which even a right posterior gives uneven ranks."""
-    reasons = {
-        "options.t0_max is fastest_rt": getattr(study.model.options, "t0_max", None) == "fastest_rt",
-        f"data.rt_min is {study.rt_min:g}, not 0": study.rt_min > 0 and "rt" in study.people[0].columns,
-    }
-    return [reason for reason, holds in reasons.items() if holds]
+    unscored = study.rt_min > 0 and ("rt" in study.people[0].columns or "rt" in study.model.outcomes)
+    return study.model.not_generative() + ([f"data.rt_min is {study.rt_min:g}, not 0"] if unscored else [])
 
 
 def recover(study: Study, replicates: int, from_prior: bool, jobs: int | None) -> pa.Table:

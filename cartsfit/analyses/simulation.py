@@ -1,8 +1,7 @@
 """Simulated studies: a design, true values for its people, and the trials that follow from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +10,14 @@ from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study, load_study
 from cartsfit.models.loading import load_model
+from cartsfit.models.timed import CONTAMINANT
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest, validate
 from cartsfit.trials import Column, Person, names_in, open_source
-from cartsfit.trials.exporting import COUNTERS, columns_at, identifiers_of, labelled
+from cartsfit.trials.exporting import identifiers_of, labelled
+from cartsfit.trials.records import COUNTERS
 from cartsfit.trials.source import IDENTIFIERS, MAX_TRIALS
 
 DEFAULT_PEOPLE = 20
@@ -40,7 +41,7 @@ def simulate_study(spec: Spec, rng: np.random.Generator) -> Simulated:
 
 
 def built_in_design(spec: Spec, rng: np.random.Generator, groups: Mapping[str, str] | None = None) -> Study:
-    """A study with placeholders for outcomes. `groups` gives each participant's; default: the spec's."""
+    """A study without outcomes. `groups` gives each participant's; default: the spec's."""
     kind, asked = load_model(spec), spec.simulate
     options = validate(kind.Options, spec.options, "options")
     if (asked.games and kind.segment == "block") or (asked.blocks and kind.segment == "game"):
@@ -59,7 +60,7 @@ def built_in_design(spec: Spec, rng: np.random.Generator, groups: Mapping[str, s
         for name, values in design.items():
             columns[name] = pa.array(values).dictionary_encode() if values.dtype.kind in "UO" else values
         tables.append(pa.table(columns))
-    return _with_placeholders(spec, pa.concat_tables(tables))
+    return load_study(spec, table=pa.concat_tables(tables), extra=_kept_columns(spec), planned=True)
 
 
 def _numbered_people(spec: Spec) -> dict[str, str]:
@@ -71,37 +72,18 @@ def _numbered_people(spec: Spec) -> dict[str, str]:
 
 def own_design(spec: Spec) -> Study:
     """The spec's own trials. They need no outcomes: the study may still be a plan."""
-    source = open_source(spec.data)
-    if source.has("rt") or source.has("response") or spec.model == "regression":
-        return load_study(spec, extra=_kept_columns(spec))
-    names = [name for name in dict.fromkeys([*IDENTIFIERS, *source.names]) if source.has(name)]
-    return _with_placeholders(spec, pa.table(columns_at(source, names, np.flatnonzero(~source.excluded()))))
+    planned = not any(map(open_source(spec.data).has, ("rt", "response")))
+    return load_study(spec, extra=_kept_columns(spec), planned=planned)
 
 
 def _kept_columns(spec: Spec) -> list[Column]:
     """What a simulated table needs besides the model's columns, to be fitted as the real one is."""
-    names = dict.fromkeys([*COUNTERS, *names_in(spec.data.score_where or "1")])
-    return [Column(name, "auto", required=False, nullable=True) for name in names if name not in IDENTIFIERS]
-
-
-def _with_placeholders(spec: Spec, design: pa.Table) -> Study:
-    """A model reads whole trials, so each gets a valid response at the last moment."""
-    kind = load_model(spec)
-    deadline = getattr(validate(kind.Options, spec.options, "options"), "deadline", None)
-    outcomes: dict[str, Any] = {"rt": deadline if isinstance(deadline, float) else 5.0}
-    task = design["task"][0].as_py() if "task" in design.column_names else None
-    if responses := getattr(kind, "responses", ()):
-        outcomes["response"] = responses[0]
-    elif task in design.column_names:
-        outcomes["response"] = design[task][0].as_py()
-    else:
-        outcomes["correct"] = 1
-    for name, value in outcomes.items():
-        if name not in design.column_names:
-            design = design.append_column(
-                name, pa.array([value]).dictionary_encode().take(np.zeros(len(design), np.int8))
-            )
-    return load_study(spec, table=design, extra=_kept_columns(spec))
+    data = spec.data
+    names = dict.fromkeys(
+        [*COUNTERS, *names_in(data.score_where or "1"), *names_in(data.keep_rows or "1"), *data.include]
+    )
+    ours = (*IDENTIFIERS, "rt", "response")
+    return [Column(name, "auto", required=False, nullable=True) for name in names if name not in ours]
 
 
 def draw_values(study: Study, rng: np.random.Generator) -> Floats:
@@ -160,7 +142,9 @@ def _check_names(study: Study) -> None:
     for label, group in asked.groups.items():
         sections |= {f"groups.{label}.values": group.values, f"groups.{label}.shift": group.shift}
     # Parameters that the options have dropped are no mistake.
-    known = {parameter.name: parameter for parameter in (*study.model.parameters, *study.parameters)}
+    known = {
+        parameter.name: parameter for parameter in (CONTAMINANT, *study.model.parameters, *study.parameters)
+    }
     for section, numbers in sections.items():
         for name, number in numbers.items():
             if name not in known:
@@ -173,13 +157,6 @@ def _check_names(study: Study) -> None:
 
 def simulate_outcomes(study: Study, values: Floats, rng: np.random.Generator) -> Simulated:
     """Each person's own sequence with new outcomes, from values[person, parameter]."""
-    twins = []
-    for person, own in zip(study.people, values, strict=True):
-        outcomes = {name: drawn[0] for name, drawn in study.simulate(person, own[None], rng).items()}
-        twins.append(replace(person, columns={**person.columns, **outcomes}))
-    if study.model.learns_from_outcomes(study.people[0], twins[0]):
-        raise InputError(
-            "this model's recursion reads the responses or RTs, so simulated ones would not match the history"
-            " behind them. `predict` still works, trial by trial"
-        )
+    pairs = zip(study.people, values, strict=True)
+    twins = [study.model.twin(person, study.scored(person), own, rng) for person, own in pairs]
     return Simulated(study.subset(twins), values)

@@ -23,6 +23,7 @@ def simulate_trials(
 ) -> tuple[pa.Table, pa.Table]:
     """The trials and their true values."""
     given = GivenValues(params) if params else None
+    spec = given.suited(spec, say) if given else spec
     rng = np.random.default_rng(spec.sampler.seed)
     design = design or ("own" if data_files(spec) and not spec.simulate.groups else "built-in")
     if design == "own":

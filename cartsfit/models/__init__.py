@@ -6,7 +6,7 @@ from cartsfit.models.chart import Log, Scale, Shift
 from cartsfit.models.race_model import RaceModel
 from cartsfit.models.wiener_model import WienerModel
 from cartsfit.rules.race import race
-from cartsfit.rules.tally import record
+from cartsfit.rules.tally import on_trial, record
 from cartsfit.rules.wiener import wiener
 from cartsfit.spec.links import IDENTITY, LOG, LOGIT, Link
 from cartsfit.spec.priors import parse_prior as prior
@@ -30,6 +30,7 @@ __all__ = [
     "log",
     "maximum",
     "minimum",
+    "on_trial",
     "prior",
     "race",
     "record",

@@ -1,7 +1,9 @@
 """What the rest of the program asks of a model. Most models extend WienerModel or RaceModel instead."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +21,7 @@ from cartsfit.trials import Column, Person, Source, Trials
 
 Flags = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]
-Encoded = tuple[NDArray[Any], ...]  # everything that the likelihood sees of one person
+Encoded = Any  # everything that the likelihood sees of one person
 # (each row's person, values[row, parameter, chain], wanted[row, chain]) -> totals[row, chain]
 Likelihood = Callable[[NDArray[np.int64], Floats, Flags], Floats]
 
@@ -32,13 +34,15 @@ class Model(Presentation, ABC):
     cells: tuple[tuple[str, ...], ...] = ((),)  # the breakdowns that `predict` makes by default
     outcomes: tuple[str, ...] = ()  # columns whose values a filter may not select on
     slopes: Slopes = NoSlopes()  # set by the study, from the spec's formulas
-    version = 1  # raise it when the likelihood changes, so that stored draws are not added to
+    version = 2  # raise it when the likelihood changes, so that stored draws are not added to
+    planned = False  # the trials have no outcomes yet, since they are to be simulated
     published = False  # the spec asks for the papers' priors
     pooling = "group"  # the default; the study then sets what it chose
-    least_pooled = 2  # by default groups are pooled if each has so many people
+    least_pooled = 1  # by default groups are pooled if each has so many people
     chance: float | None = None  # the accuracy of guessing
     deadline: float | None = None  # seconds
     censored_at: float | None = None  # seconds: the deadline, or an earlier bound in data.score_where
+    rt_up_to = math.inf  # that bound alone
     source_digest = ""  # of a user's model: changes with its file, and with what that imports
     rt_min = 0.0
     nanoseconds = 10.0  # roughly, for one trial of one chain
@@ -87,9 +91,16 @@ class Model(Presentation, ABC):
     def simulate(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Columns:
         """The outcome columns, each [draw, trial], on this person's own sequence."""
 
-    def learns_from_outcomes(self, person: Person, twin: Person) -> bool:
-        """Whether the model sees another sequence in a twin who differs only in the outcomes."""
-        return False
+    def twin(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Person:
+        """The person with simulated outcomes, at values[parameter]."""
+        outcomes = {
+            name: drawn[0] for name, drawn in self.simulate(person, scored, values[None], rng).items()
+        }
+        return replace(person, columns={**person.columns, **outcomes})
+
+    def not_generative(self) -> list[str]:
+        """Settings under which even a right posterior gives uneven ranks."""
+        return []
 
     def chart(self, person: Person) -> Sequence[Step]:
         """Changes of coordinates that make a lone person's posterior rounder. They never change its law."""

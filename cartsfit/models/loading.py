@@ -5,20 +5,24 @@ import importlib
 import inspect
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
 from cartsfit.errors import InputError
 from cartsfit.lanes.compiling import source_digest
 from cartsfit.models.base import Model
-from cartsfit.models.sequential import SequentialModel
-from cartsfit.models.sources import OWN_PREFIX, explaining_mistakes
+from cartsfit.models.sources import OWN_PREFIX, digest_of, explaining_mistakes, users_modules
+from cartsfit.models.timed import TimedModel
 from cartsfit.models.wiener_model import WienerModel
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest
 
 BUILT_IN = ("tcm", "task_switching", "regression")
-_TAKEN = ("participant", "group", "condition", "chain", "draw", "log_likelihood", "converged")
+_TAKEN = ("participant", "group", "condition", "chain", "draw", "log_likelihood", "converged", "contaminant")
+_RUN: dict[
+    str, tuple[list[ModuleType], str]
+] = {}  # by a model file's module: all that it ran, and their digest
 
 
 def load_model(spec: Spec) -> type[Model]:
@@ -36,9 +40,10 @@ def load_model(spec: Spec) -> type[Model]:
         raise InputError(
             f"{spec.model} should define one subclass of WienerModel or RaceModel, not {len(models)}"
         )
-    if issubclass(models[0], SequentialModel):
+    if issubclass(models[0], TimedModel):
         _check_definition(models[0], spec.model)
     if spec.model.endswith(".py"):  # a worker that is not forked must run the file before it can unpickle one
+        models[0].source_digest = _RUN[module.__name__][1]
         copyreg.pickle(models[0], lambda model: (_blank_model, (spec,), vars(model)))
     return models[0]
 
@@ -47,7 +52,7 @@ def _blank_model(spec: Spec) -> Model:
     return object.__new__(load_model(spec))
 
 
-def _check_definition(model: type[SequentialModel], source: str) -> None:
+def _check_definition(model: type[TimedModel], source: str) -> None:
     for attribute in ("parameters", "recursion", "responses"):
         if not hasattr(model, attribute):
             raise InputError(f"{source}: class {model.__name__} needs `{attribute}`")
@@ -59,6 +64,10 @@ def _check_definition(model: type[SequentialModel], source: str) -> None:
             raise InputError(f"{source}: `{attribute}` should be a tuple. One item needs a comma: (item,)")
     if "self" in inspect.signature(model.recursion).parameters:
         raise InputError(f"{source}: `recursion` takes (p, trials, out) without self, under @staticmethod")
+    if unknown := set(model.feedback_columns or ()) - {column.name for column in model.columns}:
+        raise InputError(
+            f"{source}: `feedback_columns` should be a tuple of names from `columns`, unlike {min(unknown)!r}"
+        )
     names = [parameter.name for parameter in model.parameters]
     for name in names:
         if not name.isidentifier() or name.startswith("_") or name in _TAKEN or names.count(name) > 1:
@@ -69,17 +78,28 @@ def _check_definition(model: type[SequentialModel], source: str) -> None:
 
 
 def _run_file(path: Path) -> ModuleType:
+    """Run it again only if it has changed, or anything of the user's that it imports."""
     if not path.is_file():
         raise InputError(f"model: there is no file {path}")
     name = OWN_PREFIX + source_digest([path])[:16]
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            # An import could run stale bytecode after an edit within the same second.
-            with explaining_mistakes(str(path)):
-                exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
-        except InputError:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+    if name in _RUN:
+        modules, digest = _RUN[name]
+        with suppress(OSError):
+            if modules[0].__file__ == str(path) and digest_of(modules) == digest:
+                return modules[0]
+        for stale in _RUN.pop(name)[0]:
+            sys.modules.pop(stale.__name__, None)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    # Bytecode could be stale after an edit within the same second, so none is used or left.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    sys.path.append(str(path.parent))
+    try:
+        with explaining_mistakes(str(path)):
+            exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+    finally:
+        sys.dont_write_bytecode = before
+        sys.path.remove(str(path.parent))
+    modules = users_modules(module)
+    _RUN[name] = modules, digest_of(modules)
+    return module

@@ -1,17 +1,25 @@
 """A model's source files: what its results depend on, and where a mistake in them lies."""
 
-import inspect
+import ast
+import hashlib
 import re
+import site
+import sys
+import sysconfig
 import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.util import resolve_name
+from numbers import Number
 from pathlib import Path
+from types import ModuleType
 
+import numpy as np
 from numba.core.errors import NumbaError
 
 from cartsfit.errors import InputError
-from cartsfit.lanes.compiling import folder_digest
+from cartsfit.lanes.compiling import source_digest
 
 MODELS = Path(__file__).parent
 OWN_PREFIX = "cartsfit_model_"  # of a user's module, whose name ends in the digest of its source
@@ -31,14 +39,58 @@ _HINTS = {
 
 
 @cache
-def source_key(model: type) -> str:
-    """Changes with the code of the model and of its bases."""
-    bases = [base for base in model.__mro__ if base.__module__.startswith("cartsfit")]
-    own = [base.__module__ for base in bases if base.__module__.startswith(OWN_PREFIX)]
-    folders = {Path(inspect.getfile(base)).parent for base in bases if base.__module__ not in own}
-    if own:  # it may import the parts of any built-in model
-        folders |= {file.parent for file in MODELS.rglob("*.py")}
-    return "".join(own + [folder_digest(folder) for folder in sorted(folders)])
+def source_key(own_digest: str) -> str:
+    """Changes with all that a kernel is compiled from. A user's model may call parts of a built-in one."""
+    return hashlib.sha256(
+        (own_digest + source_digest(sorted(MODELS.glob("*/kernel.py")))).encode()
+    ).hexdigest()
+
+
+def users_modules(module: ModuleType) -> list[ModuleType]:
+    """The module, and all that it imports from outside Python's own and installed packages."""
+    installed = [
+        MODELS.parent,
+        *map(
+            Path,
+            {*sysconfig.get_paths().values(), site.getusersitepackages()} - {sys.prefix, sys.base_prefix},
+        ),
+    ]
+    found = [module]
+    for each in found:
+        for name in _imported_names(each):
+            other = sys.modules.get(name)
+            file = Path(getattr(other, "__file__", None) or "")
+            if (
+                other
+                and other not in found
+                and file.suffix == ".py"
+                and not any(map(file.is_relative_to, installed))
+            ):
+                found.append(other)
+    return found
+
+
+def _imported_names(module: ModuleType) -> Iterator[str]:
+    for node in ast.walk(ast.parse(Path(str(module.__file__)).read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = resolve_name("." * node.level + (node.module or ""), module.__package__)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+
+
+def digest_of(modules: Sequence[ModuleType]) -> str:
+    """Of their text, and of the numbers that compiling would freeze, wherever those came from."""
+    digest = hashlib.sha256()
+    for module in modules:
+        digest.update(b"\n".join(Path(str(module.__file__)).read_bytes().splitlines()))
+        for name, value in vars(module).items():
+            if isinstance(value, Number | tuple | np.ndarray):
+                with suppress(TypeError, ValueError):
+                    # Single precision, since CPUs differ in the last bits of what they compute.
+                    digest.update(name.encode() + np.asarray(value, np.float32).tobytes())
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -1,96 +1,95 @@
-"""Exact random draws from both rules, with no time steps."""
+"""Outcomes drawn from a rule's inputs: after the recursion, or inside one that learns from them.
+
+An outcome is a choice and a value: a response and its RT, say. A timeout is -1 and NaN.
+"""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.lanes import compiled, inline
+from cartsfit.rules.guesses import Guesses, draw_guess
+from cartsfit.rules.tally import CONTAMINANT, FIRST_INPUT
 
-Outcomes = tuple[NDArray[np.int64], NDArray[np.float64]]  # response and RT, each [draw, trial]
+UNDRAWN = -2  # as a choice
+
+
+class Rule(NamedTuple):
+    inputs: int  # how many values a trial's decision takes
+    # (the inputs, the input that each response runs on, rng) -> an outcome. It is exact, with no time steps.
+    draw: Callable[[Any, Any, np.random.Generator], tuple[int, float]]
+
+
+@cache
+def _with_guesses(draw: Any) -> Any:
+    @inline
+    def outcome(slots: Any, classes: Any, guesses: Guesses, rng: np.random.Generator) -> tuple[int, float]:
+        if slots[CONTAMINANT] > 0 and rng.random() < slots[CONTAMINANT]:
+            choice, value = draw_guess(guesses, rng)
+        else:
+            choice, value = draw(slots[FIRST_INPUT:], classes, rng)
+        return (-1, math.nan) if value > guesses.deadline else (choice, value)
+
+    return outcome
+
+
+@cache
+def draw_after(draw: Any) -> Callable[..., tuple[NDArray[np.int64], NDArray[np.float64]]]:
+    """The function from traces[draw, trial, slot] to choices and values, each [draw, trial]."""
+    outcome = _with_guesses(draw)
+
+    def draw_all(traces: Any, classes: Any, guesses: Guesses, rng: np.random.Generator) -> Any:
+        choices, values = np.empty(traces.shape[:2], np.int64), np.empty(traces.shape[:2])
+        for row, trial in np.ndindex(choices.shape):
+            choices[row, trial], values[row, trial] = outcome(
+                traces[row, trial], classes[trial], guesses, rng
+            )
+        return choices, values
+
+    return compiled(draw_all, key=draw.__name__)
+
+
+class Drawing(NamedTuple):
+    """One chain's outcomes so far. The arrays have a row for each trial."""
+
+    trials: Any
+    slots: Any  # of the trace
+    classes: Any
+    choices: Any
+    values: Any
+    guesses: Guesses
+    least_seen: int  # the least choice that the recursion may see. Drawing pauses after a lesser one
+    rng: np.random.Generator
+
+
+def draw_inside(draw: Any, feedback: Any, fields: tuple[str, ...], name: str) -> type[Drawing]:
+    """A Drawing that shows each outcome to the recursion, in those of `fields` that its trials have."""
+    outcome, sees_response, sees_rt = _with_guesses(draw), "response" in fields, "rt" in fields
+
+    def draw_outcome(drawing: Drawing, trial: int) -> None:
+        choices = drawing.choices
+        if choices[trial] != UNDRAWN or (trial > 0 and choices[trial - 1] < drawing.least_seen):
+            return
+        choice, value = outcome(drawing.slots[trial], drawing.classes[trial], drawing.guesses, drawing.rng)
+        choices[trial], drawing.values[trial] = choice, value
+        if choice >= drawing.least_seen:
+            if sees_response:
+                drawing.trials[trial].response = choice
+            if sees_rt:
+                drawing.trials[trial].rt = value
+            feedback(drawing.trials[trial], drawing.rng)
+
+    draw_outcome.__qualname__ = f"draw_outcome_{name}"
+    return type(f"Drawing_{name}", (Drawing,), {"draw_outcome": staticmethod(draw_outcome)})
 
 
 @inline
-def _passage_time(normal: float, uniform: float, drift: float) -> float:
+def passage_time(rng: np.random.Generator, drift: float) -> float:
     """The time to reach 1 under a drift of 0 or more (Michael, Schucany & Haas 1976)."""
-    half_square = 0.5 * normal**2
+    half_square = 0.5 * rng.standard_normal() ** 2
     shorter = 1.0 / (drift + half_square + math.sqrt(half_square * (half_square + 2.0 * drift)))
-    return shorter if uniform * (1.0 + drift * shorter) <= 1.0 else 1.0 / (drift * drift * shorter)
-
-
-@inline
-def _exit_time(rng: np.random.Generator, drift: float) -> float:
-    """The time to leave (-1, 1) from 0: a passage at one end, kept if the path missed the other."""
-    while True:
-        time = _passage_time(rng.standard_normal(), rng.random(), drift)
-        if time > 40.0:  # kept less than once in 1e18
-            continue
-        missed, k, term = 0.0, 0, 1.0
-        while term > 1e-16:
-            missed += -term if k % 2 else term
-            k += 1
-            term = (2 * k + 1) * math.exp(-2.0 * k * (k + 1) / time)
-        if rng.random() < missed:
-            return time
-
-
-@compiled
-def draw_wiener(inputs: Any, rng: np.random.Generator) -> Outcomes:
-    """From inputs[draw, trial] = (drift, a, w, t0).
-
-    The path hops across the widest interval centred on it, whose exit time and side are independent.
-    """
-    response, rt = np.full(inputs.shape[:2], -1), np.full(inputs.shape[:2], np.nan)
-    for draw in range(inputs.shape[0]):
-        for trial in range(inputs.shape[1]):
-            drift, a, w, time = inputs[draw, trial, :4]
-            if not math.isfinite(drift + a + w + time):
-                continue
-            below, above = w * a, (1.0 - w) * a
-            while below > 0 and above > 0:
-                radius = min(below, above)
-                time += radius * radius * _exit_time(rng, abs(drift) * radius)
-                hop = radius if rng.random() * (1.0 + math.exp(-2.0 * drift * radius)) < 1.0 else -radius
-                below, above = below + hop, above - hop
-            response[draw, trial], rt[draw, trial] = above <= 0, time
-    return response, rt
-
-
-@compiled
-def draw_race(inputs: Any, classes: Any, rng: np.random.Generator) -> Outcomes:
-    """From inputs[draw, trial] = (threshold, t0, drifts...), and each response's class on each trial."""
-    response, rt = np.full(inputs.shape[:2], -1), np.full(inputs.shape[:2], np.nan)
-    trials, runners = classes.shape
-    normals, uniforms, drifts = np.empty(classes.size), np.empty(classes.size), np.empty(classes.size)
-    times = np.empty(classes.size)
-    for draw in range(inputs.shape[0]):
-        # Separate loops, so that the arithmetic runs as vectors and with no branch to mispredict.
-        for index in range(classes.size):
-            normals[index], uniforms[index] = rng.standard_normal(), rng.random()
-        for trial in range(trials):
-            for runner in range(runners):
-                drift = inputs[draw, trial, 2 + classes[trial, runner]]
-                drifts[trial * runners + runner] = inputs[draw, trial, 0] * drift
-        for index in range(classes.size):
-            times[index] = _passage_time(normals[index], uniforms[index], drifts[index])
-        for trial in range(trials):
-            first, winner = math.inf, -1
-            for runner in range(runners):
-                time = times[trial * runners + runner]
-                first, winner = (time, runner) if time < first else (first, winner)
-            if winner >= 0:
-                threshold, t0 = inputs[draw, trial, 0], inputs[draw, trial, 1]
-                response[draw, trial], rt[draw, trial] = winner, t0 + threshold**2 * first
-    return response, rt
-
-
-def contaminate(
-    outcomes: Outcomes, share: float, responses: int, window: float, rng: np.random.Generator
-) -> Outcomes:
-    """Replace a share of the outcomes by guesses: any response, at any time in the window."""
-    response, rt = outcomes
-    guessed = rng.random(rt.shape) < share
-    response[guessed] = rng.integers(responses, size=guessed.sum())
-    rt[guessed] = rng.uniform(0, window, guessed.sum())
-    return response, rt
+    return shorter if rng.random() * (1.0 + drift * shorter) <= 1.0 else 1.0 / (drift * drift * shorter)

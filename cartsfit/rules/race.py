@@ -1,13 +1,13 @@
 """A race of Wald accumulators, one for each response, to a common threshold.
 
-Accumulators with the same drift form a class and are computed once.
+Accumulators with the same drift form a class and are computed once. A trial's record has `rt`, `guess`
+and `status`, and for each class its `runners` and how many of them may have been `chosen`.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cartsfit.lanes import (
     LOG_SQRT_2PI,
@@ -26,69 +26,42 @@ from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills
 from cartsfit.lanes.memory import align_stack
 from cartsfit.lanes.vector import splat_each
+from cartsfit.rules.draws import Rule, passage_time
 from cartsfit.rules.tally import (
     EARLIEST,
-    GUESS_WINDOW,
     RESPONDED,
     UNSCORED,
     Out,
     begin_trial,
+    score_censored,
     score_log,
     score_mixed,
-    tracing,
 )
-
-
-def observe(
-    classes: NDArray[np.integer],
-    chosen: NDArray[np.bool_],
-    rt: NDArray[np.float64],
-    scored: NDArray[np.bool_],
-    drifts: int,
-) -> NDArray[np.void]:
-    """The rule's records.
-
-    `classes[trial, response]` says which of the `drifts` a response has, and `chosen[trial, response]`
-    marks the responses that may have been given: several, where only "wrong" was logged.
-    """
-    fields = [("rt", "f8"), ("guess", "f8"), ("status", "u1")]
-    observed = np.zeros(
-        len(rt), np.dtype([*fields, ("runners", "u1", drifts), ("chosen", "u1", drifts)], True)
-    )
-    for index in range(drifts):
-        members = classes == index
-        observed["runners"][:, index] = sum(members.T)  # NumPy is slow along so short an axis
-        observed["chosen"][:, index] = sum((members & chosen).T)
-    observed["status"] = np.where(scored, RESPONDED, UNSCORED)
-    observed["rt"] = np.where(scored, np.minimum(rt, GUESS_WINDOW), 0)
-    observed["guess"] = sum(chosen.T) / chosen.shape[1] / GUESS_WINDOW
-    return observed
 
 
 @borrowing
 def race(out: Out, trial: int, drifts: tuple[Lanes, ...], threshold: Lanes, t0: Lanes) -> None:
     """Decide a trial by a race with unit noise. A negative drift counts as 0."""
-    begin_trial(out, trial)
     drifts = splat_each(drifts)
+    begin_trial(out, trial, (splat(threshold), splat(t0)) + drifts)  # noqa: RUF005 (numba has no star here)
     observed = out.observed[trial]
     if len(drifts) != len(observed.runners):
         raise ValueError("race takes one drift for each of the model's responses")
-    if tracing(out):
-        out.trace[trial, 1], out.trace[trial, 2] = threshold, t0
-        for index in range(len(drifts)):
-            out.trace[trial, 3 + index] = maximum(drifts[index], 0.0)
+    if observed.status == UNSCORED:
+        return
+    time = splat(observed.rt) - t0
+    root = sqrt(maximum(time, EARLIEST))
+    per_root = 1.0 / root
+    bound = threshold * per_root
+    front = bound * per_root * per_root * math.exp(-LOG_SQRT_2PI)
+    if observed.status == RESPONDED and observed.guess > 0:
+        score_mixed(out, trial, where(time <= 0, 0.0, front * _density(observed, drifts, bound, root)))
+        return
+    log_survival, log_hazard = _log_survival_and_hazard(observed, drifts, bound, root)
     if observed.status == RESPONDED:
-        time = splat(observed.rt) - t0
-        root = sqrt(maximum(time, EARLIEST))
-        per_root = 1.0 / root
-        bound = threshold * per_root
-        front = bound * per_root * per_root
-        if out.contaminant > 0:
-            density = front * _density(observed, drifts, bound, root) * math.exp(-LOG_SQRT_2PI)
-            score_mixed(out, trial, where(time <= 0, 0.0, density))
-        else:
-            log_density = log(front) + _log_density(observed, drifts, bound, root) - LOG_SQRT_2PI
-            score_log(out, trial, where(time <= 0, -math.inf, log_density))
+        score_log(out, trial, where(time <= 0, -math.inf, log(front) + log_survival + log_hazard))
+    else:
+        score_censored(out, trial, where(time <= 0, 0.0, log_survival))
 
 
 @inline
@@ -124,8 +97,8 @@ def _density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes
 
 
 @subroutine
-def _log_density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Lanes:
-    """The same in logs: all survive, times the chosen ones' hazard. Slower, but it cannot underflow."""
+def _log_survival_and_hazard(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Any:
+    """Of all the accumulators, and of the chosen ones. Slower than `_density`, but it cannot underflow."""
     align_stack()
     running, hazard = splat(0.0), splat(-math.inf)
     for index in range(len(drifts)):
@@ -139,4 +112,17 @@ def _log_density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: L
         if observed.chosen[index]:
             own = math.log(observed.chosen[index]) + log_height - log_survival
             hazard = maximum(own, hazard) + log(1.0 + exp(minimum(own, hazard) - maximum(own, hazard)))
-    return running + hazard
+    return running, hazard
+
+
+@inline
+def draw_race(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[int, float]:
+    threshold, t0, first, winner = inputs[0], inputs[1], math.inf, -1
+    for runner in range(len(classes)):
+        time = passage_time(rng, threshold * np.maximum(inputs[2 + classes[runner]], 0.0))
+        first, winner = (time, runner) if time < first else (first, winner)
+    return winner, t0 + threshold**2 * first if winner >= 0 else math.nan
+
+
+def race_of(classes: int) -> Rule:
+    return Rule(2 + classes, draw_race)

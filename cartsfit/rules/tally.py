@@ -2,14 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from cartsfit.lanes import Lanes, by_precision, log
-from cartsfit.lanes.compiling import borrowing
+from numba import types
+from numba.extending import overload
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from cartsfit.lanes import Lanes, by_precision, exp, log
+from cartsfit.lanes.compiling import INLINE_OPTIONS, borrowing
 from cartsfit.lanes.memory import add_to_doubles
 from cartsfit.lanes.vector import splat_each
 
-GUESS_WINDOW = 5.0  # seconds over which a contaminant RT is uniform, where no deadline sets it
-UNSCORED, RESPONDED, TIMED_OUT = 0, 1, 2
+UNSCORED, RESPONDED, CENSORED = 0, 1, 2  # a record's `status`
 EARLIEST = 1e-12  # seconds; a shorter decision time counts as this, and its density is 0 anyway
+LOG_LIKELIHOOD, CONTAMINANT, FIRST_INPUT = 0, 1, 2  # the slots of a trace. The latent states come last
 
 # Densities are multiplied, and one log serves this many. Doubles cannot underflow above this contaminant.
 _PER_LOG, _PER_ROUGH_LOG = 16, 8
@@ -19,12 +23,35 @@ ONCE_A_TRIAL = "the recursion must call wiener or race once for each trial, in o
 
 class Out(NamedTuple):
     observed: Any  # the rule's record of each trial's outcome
-    contaminant: float
+    contaminant: Lanes
     product: Any  # one pack of lanes: the densities that are not yet in `log_sum`
     log_sum: Any  # a double for each lane
     decided: Any  # one integer: how many of the segment's trials have been decided
-    trace: Any  # [trial, slot]: log likelihood, the rule's inputs, the latent states. No rows during a fit
+    trace: Any  # [trial, slot]. No rows during a fit
     latent: int  # the number of latent states
+    values: Any  # [pattern, parameter]
+    patterns: Any  # each trial's
+    drawing: Any  # None, unless outcomes are drawn as the recursion goes
+
+
+def on_trial(p: Any, out: Out, trial: int) -> Any:
+    """`p` as the spec's formulas make it on this trial."""
+    raise NotImplementedError
+
+
+@overload(on_trial, jit_options={**INLINE_OPTIONS, "_nrt": False}, strict=False)
+def _on_trial(p: Any, out: Any, trial: Any) -> Any:
+    Values, count = p.instance_class, len(p)
+    return lambda p, out, trial: Values(*to_fixed_tuple(out.values[out.patterns[trial]], count))
+
+
+def _draw_outcome(drawing: Any, trial: int) -> None:
+    raise NotImplementedError
+
+
+@overload(_draw_outcome, jit_options=INLINE_OPTIONS, strict=False)
+def _draw_outcome_if_asked(drawing: Any, trial: Any) -> Any:
+    return (lambda drawing, trial: None) if drawing == types.none else drawing.instance_class.draw_outcome
 
 
 @borrowing
@@ -43,12 +70,20 @@ def record(out: Out, trial: int, states: tuple[Lanes, ...]) -> None:
 
 
 @borrowing
-def begin_trial(out: Out, trial: int) -> None:
+def begin_trial(out: Out, trial: int, inputs: tuple[Lanes, ...]) -> None:
+    """Every rule starts with this. `inputs` are what its draw takes."""
     if trial != out.decided[0] or trial >= len(out.observed):
         raise ValueError(ONCE_A_TRIAL)
     out.decided[0] += 1
     if trial % by_precision(_PER_LOG, _PER_ROUGH_LOG) == 0:
         take_log(out.product, out.log_sum)
+    if tracing(out):
+        if FIRST_INPUT + len(inputs) + out.latent != out.trace.shape[1]:
+            raise ValueError("call the model's own rule; race takes one drift for each response")
+        out.trace[trial, CONTAMINANT] = out.contaminant
+        for index, value in enumerate(splat_each(inputs)):
+            out.trace[trial, FIRST_INPUT + index] = value
+        _draw_outcome(out.drawing, trial)
 
 
 @borrowing
@@ -63,13 +98,21 @@ def score_mixed(out: Out, trial: int, density: Lanes) -> None:
     mixed = (1.0 - out.contaminant) * density + out.contaminant * out.observed[trial].guess
     out.product[0] *= mixed
     if tracing(out):
-        out.trace[trial, 0] = log(mixed)
+        out.trace[trial, LOG_LIKELIHOOD] = log(mixed)
 
 
 @borrowing
 def score_log(out: Out, trial: int, log_density: Lanes) -> None:
     """Score a trial that no guess explains, whose density may be too small for a float."""
-    log_likelihood = log_density + log(1.0 - out.contaminant)
-    add_to_doubles(out.log_sum, log_likelihood)
+    add_to_doubles(out.log_sum, log_density)
+    out.product[0] *= 1.0 - out.contaminant
     if tracing(out):
-        out.trace[trial, 0] = log_likelihood
+        out.trace[trial, LOG_LIKELIHOOD] = log_density + log(1.0 - out.contaminant)
+
+
+@borrowing
+def score_censored(out: Out, trial: int, log_survival: Lanes) -> None:
+    if out.observed[trial].guess > 0:
+        score_mixed(out, trial, exp(log_survival))
+    else:
+        score_log(out, trial, log_survival)

@@ -1,10 +1,12 @@
-"""First passage of a Wiener process with unit noise between 0 and `a`, started at `w * a`."""
+"""First passage of a Wiener process with unit noise between 0 and `a`, started at `w * a`.
+
+A trial's record has `rt`, `guess`, `status` and `upper`.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cartsfit.lanes import (
     Lanes,
@@ -23,47 +25,26 @@ from cartsfit.lanes import (
 from cartsfit.lanes.compiling import borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range, mills, sin_pi
 from cartsfit.lanes.memory import align_stack
+from cartsfit.rules.draws import Rule, passage_time
 from cartsfit.rules.tally import (
+    CENSORED,
     EARLIEST,
-    GUESS_WINDOW,
     RESPONDED,
-    TIMED_OUT,
-    UNSCORED,
     Out,
     begin_trial,
+    score_censored,
     score_log,
     score_mixed,
-    tracing,
 )
-
-INPUTS = 4  # drift, a, w, t0
-OBSERVED = np.dtype([("rt", "f8"), ("guess", "f8"), ("status", "u1"), ("upper", "?")], align=True)
 
 _LATE = 0.4  # in units of a^2: from here on the sine series converges faster than the images
 _LATE_SURVIVAL = 0.15  # earlier, because its images cost far more than further sines
 
 
-def observe(
-    response: NDArray[np.integer], rt: NDArray[np.float64], scored: NDArray[np.bool_], deadline: float | None
-) -> NDArray[np.void]:
-    """The rule's records. `response` is 0 for the lower bound, 1 for the upper and -1 for none."""
-    observed = np.zeros(len(rt), OBSERVED)
-    observed["status"] = np.where(scored, np.where(response < 0, TIMED_OUT, RESPONDED), UNSCORED)
-    observed["upper"] = response == 1
-    window = deadline or GUESS_WINDOW
-    observed["rt"] = np.where(response < 0, window, rt)
-    # A response logged a frame after the deadline was still made inside it.
-    observed["guess"] = ((observed["rt"] <= window) | (deadline is not None)) / (2 * window)
-    return observed
-
-
 @borrowing
 def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) -> None:
     """Decide a trial by diffusion. A positive drift, or w over 0.5, favours the upper bound."""
-    begin_trial(out, trial)
-    if tracing(out):
-        for slot, value in enumerate((splat(drift), splat(a), splat(w), splat(t0))):
-            out.trace[trial, 1 + slot] = value
+    begin_trial(out, trial, (drift, a, w, t0))
     observed = out.observed[trial]
     time = splat(observed.rt) - t0
     if observed.status == RESPONDED:
@@ -71,13 +52,15 @@ def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) ->
         factor, exponent = _lower_density(
             time, splat(drift) * side, splat(a), splat(w) * side + observed.upper
         )
-        if out.contaminant * observed.guess > 0:
+        if observed.guess > 0:
             density = factor * exp_in_range(maximum(exponent, by_precision(-600.0, -60.0)))
             score_mixed(out, trial, where(time <= 0, 0.0, density))
         else:
             score_log(out, trial, where(time <= 0, -math.inf, log(factor) + exponent))
-    elif observed.status == TIMED_OUT:
-        score_log(out, trial, where(time <= 0, 0.0, _log_survival(time, splat(drift), splat(a), splat(w))))
+    elif observed.status == CENSORED:
+        score_censored(
+            out, trial, where(time <= 0, 0.0, _log_survival(time, splat(drift), splat(a), splat(w)))
+        )
 
 
 @inline
@@ -147,3 +130,37 @@ def _image_mass(centre: Lanes, u: Lanes, pull: Lanes, w: Lanes, scale: Lanes) ->
         tail = exp(weight - 0.5 * z * z) * mills(minimum(abs(z), 1e40))
         mass += (1 - 2 * bound) * where(z < 0, -tail, tail)
     return mass
+
+
+@inline
+def draw_wiener(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[int, float]:
+    """The path hops across the widest interval centred on it, whose exit time and side are independent."""
+    drift, a, w, time = inputs[0], inputs[1], inputs[2], inputs[3]
+    if not math.isfinite(drift + a + w + time):
+        return -1, math.nan
+    below, above = w * a, (1.0 - w) * a
+    while below > 0 and above > 0:
+        radius = min(below, above)
+        time += radius * radius * _exit_time(rng, abs(drift) * radius)
+        hop = radius if rng.random() * (1.0 + math.exp(-2.0 * drift * radius)) < 1.0 else -radius
+        below, above = below + hop, above - hop
+    return int(above <= 0), time
+
+
+@inline
+def _exit_time(rng: np.random.Generator, drift: float) -> float:
+    """The time to leave (-1, 1) from 0: a passage at one end, kept if the path missed the other."""
+    while True:
+        time = passage_time(rng, drift)
+        if time > 40.0:  # kept less than once in 1e18
+            continue
+        missed, k, term = 0.0, 0, 1.0
+        while term > 1e-16:
+            missed += -term if k % 2 else term
+            k += 1
+            term = (2 * k + 1) * math.exp(-2.0 * k * (k + 1) / time)
+        if rng.random() < missed:
+            return time
+
+
+WIENER = Rule(4, draw_wiener)

@@ -1,5 +1,6 @@
 # Darby & Sederberg's (2022) regression of `old` responses on recombined pairs.
 model: regression
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

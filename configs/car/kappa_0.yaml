@@ -1,5 +1,6 @@
 # replication.yaml without unlearning: a prediction that fails changes nothing.
 model: tcm
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

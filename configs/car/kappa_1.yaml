@@ -1,5 +1,6 @@
 # replication.yaml with unlearning as fast as learning.
 model: tcm
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

@@ -1,5 +1,6 @@
 # replication.yaml on the paper's own sampler and run length. Expect it not to converge.
 model: tcm
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

@@ -1,7 +1,8 @@
 # The temporal context model as Darby & Sederberg (2022) published it, on the default sampler.
-# One fast guess can move this form far: for new work, leave out `parameters`, `contaminant` and `t0_max`,
-# and give the task's deadline.
+# One fast guess can move this form far: for new work, leave out `priors`, `parameters`, `contaminant` and
+# `t0_max`, and give the task's deadline.
 model: tcm
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

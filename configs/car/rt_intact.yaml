@@ -1,5 +1,6 @@
 # Darby & Sederberg's (2022) regression of response times on intact pairs.
 model: regression
+priors: published
 data:
   path: ../results/car/trials.parquet
 options:

@@ -2,6 +2,8 @@
 model: task_switching
 data:
   path: ../results/switching/trials.parquet
+options:
+  contaminant: 0.05 # the published rate
 simulate:
   games: 60
   groups:

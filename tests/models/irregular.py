@@ -46,6 +46,7 @@ def tcm_values(rng, slowest_t0=1.0):
         "a": log_uniform(rng, 0.2, 10),
         "w": rng.uniform(0.01, 0.99),
         "t0": rng.uniform(0, slowest_t0),
+        "contaminant": log_uniform(rng, 1e-4, 0.5),
     }
 
 
@@ -91,6 +92,7 @@ def switching_values(rng, slowest_t0=1.0):
         **{name: rng.normal(0, 2) for name in rates},
         "sigma": log_uniform(rng, 0.05, 2),
         "t0": rng.uniform(0, slowest_t0),
+        "contaminant": log_uniform(rng, 1e-4, 0.5),
     }
 
 

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
 
+from cartsfit.errors import InputError
 from tests import literal
 from tests.models import irregular
 from tests.models.irregular import as_values, study_of
@@ -26,10 +27,10 @@ def assert_agrees(study, people, reading):
 
 
 @pytest.mark.parametrize("deadline", [None, 2.5])
-@pytest.mark.parametrize("contaminant", [0, 0.02, 0.3])
+@pytest.mark.parametrize("contaminant", [0, 0.02, "estimate"])
 @pytest.mark.parametrize("rt_min", [0, 0.35])
 def test_tcm(deadline, contaminant, rt_min):
-    rng = np.random.default_rng([bool(deadline), int(100 * contaminant), int(100 * rt_min)])
+    rng = np.random.default_rng([bool(deadline), len(str(contaminant)), int(100 * rt_min)])
     rows = irregular.car_rows(rng, timeouts=0.15, slowest=deadline or 8)
     study = study_of("tcm", rows, {"rt_min": rt_min}, contaminant=contaminant, deadline=deadline or "none")
     people = [irregular.tcm_values(rng, 1 if contaminant else 0.25) for _ in range(PEOPLE)]
@@ -43,9 +44,10 @@ def test_tcm(deadline, contaminant, rt_min):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
-        {"activation": "previous_run", "first_game": 3},
-        {"practice": "none", "contaminant": 0},
+        {"deadline": "none"},
+        {"deadline": 7},
+        {"activation": "previous_run", "first_game": 3, "contaminant": 0.05, "deadline": "none"},
+        {"practice": "none", "contaminant": 0, "deadline": 7},
     ],
     ids=str,
 )
@@ -57,7 +59,7 @@ def test_task_switching(only_correct, count, options):
         study = study_of("task_switching", irregular.without_responses(rows), responses=count, **options)
     else:
         study = study_of("task_switching", rows, **options)
-    contaminant = options.get("contaminant", 0.05)
+    contaminant = options.get("contaminant", "estimate")
     people = [irregular.switching_values(rng, 1 if contaminant else 0.15) for _ in range(PEOPLE // 2)]
     reading = {
         "only_correct": only_correct,
@@ -65,6 +67,7 @@ def test_task_switching(only_correct, count, options):
         "previous_run": "activation" in options,
         "practice": "practice" not in options,
         "contaminant": contaminant,
+        "deadline": None if options["deadline"] == "none" else options["deadline"],
     }
     assert_agrees(study, people, lambda p: irregular.literal_switching(rows, p, responses, **reading))
 
@@ -79,14 +82,50 @@ def test_tcm_on_any_sequence(pairs, seed):
 
 def test_unscored_trials_stay_in_the_history():
     rng = np.random.default_rng(3)
-    rows = irregular.car_rows(rng)
+    rows = [row | {"fair": bool(rng.random() < 0.7)} for row in irregular.car_rows(rng)]
 
     def reading(values):
         trials = irregular.literal_tcm(rows, values)
         unscored = {"log_likelihood": np.nan}
-        return [t if row["rt"] < 2 else t | unscored for t, row in zip(trials, rows, strict=True)]
+        return [t if row["fair"] else t | unscored for t, row in zip(trials, rows, strict=True)]
 
-    assert_agrees(study_of("tcm", rows, {"score_where": "rt < 2"}), [irregular.tcm_values(rng)], reading)
+    assert_agrees(study_of("tcm", rows, {"score_where": "fair"}), [irregular.tcm_values(rng)], reading)
+
+
+@pytest.mark.parametrize("condition", ["rt < 2", "rt <= 2 or missing(rt)"])
+@pytest.mark.parametrize("contaminant", [0, 0.05, "estimate"])
+@pytest.mark.parametrize("deadline", [None, 8])
+def test_an_upper_bound_on_rt_censors(condition, contaminant, deadline):
+    rng, data = np.random.default_rng(8), {"score_where": condition}
+    options = {"contaminant": contaminant, "deadline": deadline}
+    rows, values = irregular.car_rows(rng, timeouts=0.1), irregular.tcm_values(rng, 0.25)
+    study = study_of("tcm", rows, data, **options)
+    assert_agrees(study, [values], lambda p: irregular.literal_tcm(rows, p, rt_max=2, **options))
+    games, values = irregular.switching_rows(rng, list("abc")), irregular.switching_values(rng, 0.15)
+    study = study_of("task_switching", games, data, **options)
+    assert_agrees(
+        study, [values], lambda p: irregular.literal_switching(games, p, list("abc"), rt_max=2, **options)
+    )
+
+
+@pytest.mark.parametrize("only_correct", [False, True])
+def test_a_neutral_feature_calls_for_no_response(only_correct):
+    rng, responses = np.random.default_rng(9), list("abc")
+    rows = irregular.switching_rows(rng, responses, misses=0)
+    for row in rows[5::3]:
+        row["shape" if row["task"] == "colour" else "colour"] = "Neutral"
+    table = irregular.without_responses(rows) if only_correct else rows
+    for row, full in zip(table if only_correct else (), rows, strict=False):
+        row["congruent"] = "Neutral" if "Neutral" in full.values() else str(int(row["congruent"]))
+    study, values = study_of("task_switching", table, responses=3), irregular.switching_values(rng)
+    assert_agrees(study, [values], lambda p: irregular.literal_switching(rows, p, responses, only_correct))
+
+
+@pytest.mark.parametrize("only_correct", [False, True])
+def test_missing_responses_need_a_deadline(only_correct):
+    rows = irregular.switching_rows(np.random.default_rng(9), list("ab"))
+    with pytest.raises(InputError, match=r"row \d+.*options.deadline"):
+        study_of("task_switching", irregular.without_responses(rows) if only_correct else rows)
 
 
 def totals(study, bind, values):
@@ -95,14 +134,14 @@ def totals(study, bind, values):
 
 
 @pytest.mark.parametrize("model", ["tcm", "task_switching"])
-@pytest.mark.parametrize("contaminant", [0, 0.02])
+@pytest.mark.parametrize("contaminant", [0, 0.02, "estimate"])
 def test_the_samplers_total_is_the_sum_over_trials(model, contaminant):
     rng = np.random.default_rng(4)
     if model == "tcm":
         rows, draw = irregular.car_rows(rng), irregular.tcm_values
     else:
         rows, draw = irregular.switching_rows(rng, list("abcd")), irregular.switching_values
-    study = study_of(model, rows, contaminant=contaminant)
+    study = study_of(model, rows, contaminant=contaminant, deadline=8)
     person, values = study.people[0], as_values(study, [draw(rng, 0.15) for _ in range(37)])
     expected = np.nansum(study.trace(person, values)["log_likelihood"], 1)
     assert totals(study, study.model.likelihood, values) == pytest.approx(expected, rel=1e-9)
@@ -121,7 +160,7 @@ def assert_finite_at_corners(study, extremes):
     assert np.isfinite(totals(study, study.model.rough_likelihood, corners)).all()
 
 
-@pytest.mark.parametrize("contaminant", [0, 0.02])
+@pytest.mark.parametrize("contaminant", [0, 0.02, "estimate"])
 def test_tcm_is_finite_at_extremes(contaminant):
     rows = irregular.car_rows(np.random.default_rng(5), timeouts=0.2, slowest=2.5)
     extremes = dict.fromkeys(("lambda", "alpha", "kappa", "gamma", "nu"), (0, 1e6)) | {
@@ -130,11 +169,12 @@ def test_tcm_is_finite_at_extremes(contaminant):
         "a": (1e-6, 1, 1e6),
         "w": (1e-12, 0.5, 1 - 1e-12),
         "t0": (0, 1.5 if contaminant else 0.35),
+        "contaminant": (1e-26, 1 - 1e-12),
     }
     assert_finite_at_corners(study_of("tcm", rows, contaminant=contaminant, deadline=2.5), extremes)
 
 
-@pytest.mark.parametrize("contaminant", [0, 0.05])
+@pytest.mark.parametrize("contaminant", [0, 0.05, "estimate"])
 @pytest.mark.parametrize("activation", ["exact", "previous_run"])
 def test_task_switching_is_finite_at_extremes(contaminant, activation):
     rows = irregular.switching_rows(np.random.default_rng(6), list("abcd"))
@@ -146,8 +186,9 @@ def test_task_switching_is_finite_at_extremes(contaminant, activation):
         "alpha": (1e-9, 1e3),
         "sigma": (1e-9, 2),
         "t0": (0, 1 if contaminant else 0.15),
+        "contaminant": (1e-26,),
     }
-    study = study_of("task_switching", rows, contaminant=contaminant, activation=activation)
+    study = study_of("task_switching", rows, contaminant=contaminant, activation=activation, deadline=7)
     assert_finite_at_corners(study, extremes)
 
 

@@ -52,24 +52,33 @@ def edges_from(t0, *ends):
     return np.unique([0, t0, *(t0 + np.geomspace(1e-4, max(ends) - t0, 70)[:-1]), *ends])
 
 
-@pytest.mark.parametrize(("contaminant", "deadline"), [(0, None), (0.1, None), (0, 1.2), (0.1, 2.5)])
+@pytest.mark.parametrize(
+    ("contaminant", "deadline"),
+    [(0, None), (0.1, None), (0, 1.2), (0.1, 2.5), ("estimate", None), ("estimate", 1.2)],
+)
 @pytest.mark.parametrize(("a", "w", "nu"), [(2.0, 0.53, 2.0), (3.5, 0.15, 0.3), (0.6, 0.8, 6.0)])
 def test_tcm(contaminant, deadline, a, w, nu):
     pairs = ("ab", "cd", "ab", "ad")
     rows = [{"block": 1, "item_a": x, "item_b": y, "response": "old", "rt": 1.0} for x, y in pairs]
     study = study_of("tcm", rows, {"rt_min": 0}, contaminant=contaminant, deadline=deadline or "none")
     memory = {"rho": 0.27, "lambda": 3.4, "tau": 0.13, "alpha": 0.75, "kappa": 1.25, "gamma": 1.5}
-    values = as_values(study, [{**memory, "nu": nu, "a": a, "w": w, "t0": 0.4}])
+    values = as_values(study, [{**memory, "nu": nu, "a": a, "w": w, "t0": 0.4, "contaminant": 0.1}])
     timeout = last_trial_likelihood(study, values, "response", -1, [np.nan])[0] if deadline else 0
-    edges = edges_from(0.4, deadline) if deadline else edges_from(0.4, 5, 60)
+    edges = (
+        edges_from(0.4, deadline)
+        if deadline
+        else np.append(edges_from(0.4, 5, 60), np.geomspace(90, 1e5, 20))
+    )
     assert_simulations_follow(study, values, "response", [0, 1], edges, timeout)
 
 
 @pytest.mark.parametrize("outcome", ["response", "correct"])
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize("congruent", [False, True])
-@pytest.mark.parametrize("contaminant", [0, 0.05])
-def test_task_switching(outcome, count, congruent, contaminant):
+@pytest.mark.parametrize(
+    ("contaminant", "deadline"), [(0, None), ("estimate", None), (0.05, 1.0), ("estimate", 1.0)]
+)
+def test_task_switching(outcome, count, congruent, contaminant, deadline):
     responses = "abcd"[:count]
     trials = [*(("colour", each, "a") for each in responses), ("shape", "a" if congruent else "b", "a")]
     rows = [
@@ -77,9 +86,10 @@ def test_task_switching(outcome, count, congruent, contaminant):
         for task, colour, shape in trials
     ]
     rows = rows if outcome == "response" else irregular.without_responses(rows)
-    study = study_of("task_switching", rows, contaminant=contaminant, responses=count)
+    study = study_of("task_switching", rows, contaminant=contaminant, deadline=deadline, responses=count)
     # Fast enough that no race lasts 5 s, past which RTs are scored as 5 s and so have no density.
     evidence = {"theta_c": 4.0, "theta_o": 1.5, "tau_u": 0.4, "tau_g": -0.5, "tau_h": 0.2}
-    values = as_values(study, [{**evidence, "alpha": 2.0, "sigma": 1.3, "t0": 0.3}])
+    values = as_values(study, [{**evidence, "alpha": 2.0, "sigma": 1.3, "t0": 0.3, "contaminant": 0.1}])
     codes = range(count if outcome == "response" else 2)
-    assert_simulations_follow(study, values, outcome, codes, edges_from(0.3, 5))
+    timeout = last_trial_likelihood(study, values, outcome, -1, [np.nan])[0] if deadline else 0
+    assert_simulations_follow(study, values, outcome, codes, edges_from(0.3, deadline or 5), timeout)

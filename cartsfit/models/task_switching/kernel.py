@@ -4,7 +4,7 @@ from typing import Any
 
 from cartsfit.lanes import Lanes, exp, inline, splat
 from cartsfit.rules.race import race
-from cartsfit.rules.tally import Out, record
+from cartsfit.rules.tally import Out, on_trial, record
 
 # The race's drifts: of the cued task's response, of the other task's where it differs, and of the rest.
 TARGET, DISTRACTOR, NEITHER = range(3)
@@ -22,12 +22,13 @@ def recursion(p: Any, trials: Any, out: Out) -> None:
     u = practised(p.tau_u, p.gamma_u, p.delta_u, games)
     left_cued = exp(-exp(practised(p.tau_g, p.gamma_g, p.delta_g, games)))
     left_uncued = exp(-exp(practised(p.tau_h, p.gamma_h, p.delta_h, games)))
-    theta_c, theta_o, alpha = p.theta_c / p.sigma, p.theta_o / p.sigma, p.alpha / p.sigma
+    per_sigma = 1.0 / p.sigma
 
     cued, uncued = v, u
     run_cued, run_uncued = splat(1.0), splat(1.0)  # exp(-g f) and exp(-h f) after f trials of this run
     for i in range(len(trials)):
-        trial = trials[i]
+        trial, now = trials[i], on_trial(p, out, i)
+        theta_c, theta_o, alpha = now.theta_c * per_sigma, now.theta_o * per_sigma, now.alpha * per_sigma
         if trial.switch:
             cued, uncued = uncued, cued
         if trial.previous_run:
@@ -38,5 +39,5 @@ def recursion(p: Any, trials: Any, out: Out) -> None:
         cued, uncued = v + (cued - v) * left_cued, u + (uncued - u) * left_uncued
 
         target = cued * theta_c + uncued * (theta_c if trial.congruent else theta_o)
-        race(out, i, (target, cued * theta_o + uncued * theta_c, (cued + uncued) * theta_o), alpha, p.t0)
+        race(out, i, (target, cued * theta_o + uncued * theta_c, (cued + uncued) * theta_o), alpha, now.t0)
         record(out, i, (cued, uncued))

@@ -1,5 +1,6 @@
 """The task-switching model: its parameters, its options, and both forms of its trial table."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import product
@@ -13,21 +14,30 @@ from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.chart import Step
-from cartsfit.models.race_model import RaceModel, RaceOptions
-from cartsfit.models.sequential import RT
+from cartsfit.models.race_model import RaceModel
 from cartsfit.models.task_switching import chart, kernel
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
+from cartsfit.models.task_switching.parameters import PARAMETERS, under_published_priors
 from cartsfit.models.task_switching.presentation import SwitchingPresentation
 from cartsfit.models.tasks import switching
-from cartsfit.spec.links import IDENTITY, LOG
-from cartsfit.spec.priors import Floats, Prior, parse_prior
+from cartsfit.models.timed import RT, TimedOptions
+from cartsfit.rules.guesses import WINDOW
+from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase
 from cartsfit.trials import Column, Person, Source, Trials
+from cartsfit.trials.spelling import value_key
 
 MAX_RESPONSES = 64
+NEUTRAL = -1  # the response that a neutral feature calls for
+# What the other task calls for, where 0 stands for the correct response.
+_CONGRUENCY = {
+    **dict.fromkeys(("congruent", "true", "t", "yes", "y", "1"), 0),
+    **dict.fromkeys(("incongruent", "false", "f", "no", "n", "0"), 1),
+    "neutral": NEUTRAL,
+}
 
 
-class SwitchingOptions(RaceOptions):
+class SwitchingOptions(TimedOptions):
     practice: Annotated[Literal["exponential", "none"] | None, AnyCase] = Field(
         None, description="Default: none when everyone has one game."
     )
@@ -38,41 +48,13 @@ class SwitchingOptions(RaceOptions):
     )
 
 
-def _positive(name: str, prior: str, typical: float, spread: float, *, closed: bool = True) -> Parameter:
-    mu = Prior("normal", (round(float(np.log(typical))), 1))
-    base = Parameter(name, LOG, mu=mu, prior=parse_prior(prior), natural_normal=True, closed=closed)
-    return replace(base, typical=typical, spread=spread)
-
-
-def _real(name: str, typical: float, spread: float) -> Parameter:
-    prior = parse_prior("normal(0, 2)")
-    return Parameter(name, IDENTITY, mu=prior, prior=prior, typical=typical, spread=spread)
-
-
 class TaskSwitching(SwitchingPresentation, RaceModel):
     Options = SwitchingOptions
-    parameters = (
-        _positive("theta_c", "half_normal(5)", 4.6, 0.15),
-        _positive("theta_o", "half_normal(5)", 0.1, 0.5),
-        _positive("gamma_v", "uniform(0, 10)", 1.3, 0.1),
-        _positive("tau_u", "uniform(0, 10)", 0.35, 0.2),
-        _positive("gamma_u", "uniform(0, 10)", 0.3, 0.2),
-        _real("tau_g", -0.1, 0.2),
-        _real("gamma_g", 0.4, 0.2),
-        _real("tau_h", 0.8, 0.4),
-        _real("gamma_h", 1.5, 0.4),
-        _real("delta_v", -2.5, 0.5),
-        _real("delta_u", -2.0, 0.5),
-        _real("delta_g", -2.0, 0.5),
-        _real("delta_h", -2.0, 0.5),
-        _positive("alpha", "half_normal(5)", 2.6, 0.12, closed=False),
-        _positive("sigma", "uniform(0, 2)", 1.0, 0.05, closed=False),
-        _positive("t0", "uniform(0, 1)", 0.35, 0.15),
-    )
+    parameters = PARAMETERS
     segment = "game"
     latent = ("w_cued", "w_uncued")
     cells = (("run_position", "congruent", "practice"), ("post_error",))
-    pooling = "none"
+    least_pooled = 5
     nanoseconds = 4.0
     drifts = 3
     recursion = staticmethod(kernel.recursion)
@@ -81,27 +63,32 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
     responses: tuple[str, ...] = ()
 
     def read_columns(self, source: Source) -> Sequence[Column]:
-        common = [
-            Column("game", "number", required=False),
-            Column("task"),
-            RT,
-        ]
+        common = [Column("game", "number", required=False), Column("task")]
         tasks = source.distinct("task")
         if len(tasks) > 2:
             raise InputError(
                 f"column 'task' should name two tasks, but has {', '.join(map(repr, tasks[:8]))}."
                 " data.values can merge spellings: {task: {colour: [COLOR, C]}}"
             )
-        by_response = source.has("response") and len(tasks) == 2 and all(map(source.has, tasks))
+        named = len(tasks) == 2 and all(map(source.has, tasks))
+        by_response = named and (source.has("response") or not source.has("correct"))
         if not by_response and (source.has("correct") or source.has("congruent") or len(tasks) < 2):
-            return [*common, Column("correct", "flag", nullable=True), Column("congruent", "flag")]
-        self.tasks = tasks
-        self.responses = source.distinct(*tasks)
-        called = [Column(task, levels=self.responses) for task in tasks]
-        return [*common, *called, Column("response", nullable=True, levels=self.responses)]
+            kinds = source.distinct("congruent") if source.has("congruent") else ()
+            neutral = len(kinds) > 2 or "neutral" in map(value_key, kinds)
+            design = [Column("congruent", "label" if neutral else "flag")]
+            outcome = Column("correct", "flag", nullable=True)
+        else:
+            self.tasks, called = tasks, source.distinct(*tasks)
+            # "neutral" is a response like any other where somebody gives it, as to a face.
+            given = source.distinct("response") if source.has("response") else ()
+            unused = {"neutral"} - set(map(value_key, given))
+            self.responses = tuple(label for label in called if value_key(label) not in unused)
+            levels = (*self.responses, *(label for label in called if value_key(label) in unused))
+            design = [Column(task, levels=levels) for task in tasks]
+            outcome = Column("response", nullable=True, levels=self.responses)
+        return [*common, *design, *(() if self.planned else (RT, outcome))]
 
     def settle(self, trials: Trials) -> None:
-        super().settle(trials)
         named = len(self.responses) if self.tasks else 2
         if not 2 <= named <= (self.options.responses or MAX_RESPONSES):
             limit = f"options.responses is {self.options.responses}" if self.options.responses else ""
@@ -114,16 +101,38 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         practice = self.options.practice or ("none" if one_game else "exponential")
         update = {"practice": practice, "responses": self.options.responses or named}
         self.options = self.options.model_copy(update=update)
+        super().settle(trials)
+        self.pooling = "none" if self.published else self.pooling
         for person in trials.people:
+            self._refuse_unclear_stimulus(person)
             if (early := self.games(person) < 0).any():
                 problem = f"the game is before options.first_game ({self.options.first_game})"
                 raise person.error(int(person.starts[early.argmax()]), "game", problem)
+
+    def settle_timing(self, rt_up_to: float) -> None:
+        """With no deadline, guesses are flat and an RT over 5 s counts as 5 s, as Lumosity coded them."""
+        super().settle_timing(rt_up_to)
+        if not self.deadline and not (self.guesses.tail and rt_up_to < math.inf):
+            self.rt_cap, self.guesses = WINDOW, self.guesses._replace(tail=False)
+            self.rt_up_to = rt_up_to if rt_up_to < WINDOW - 1e-9 else math.inf  # the cap leaves none beyond
+
+    def _refuse_unclear_stimulus(self, person: Person) -> None:
+        for code, label in enumerate(person.levels.get("congruent", ())):
+            if value_key(label) not in _CONGRUENCY and (unclear := person.columns["congruent"] == code).any():
+                problem = (
+                    f"{label!r} is not congruent, incongruent or neutral. data.values can say which it means"
+                )
+                raise person.error(int(unclear.argmax()), "congruent", problem)
+        if (unanswerable := self._called(person)[0] == NEUTRAL).any():
+            raise person.error(int(unanswerable.argmax()), "task", "the cued task's own feature is neutral")
 
     def _refuse_stray_response(self, trials: Trials) -> None:
         """One mistyped cell would add an accumulator to every trial."""
         calls = np.zeros(len(self.responses))
         for person in trials.people:
-            calls += sum(np.bincount(person.columns[task], minlength=len(calls)) for task in self.tasks)
+            calls += sum(
+                np.bincount(person.columns[task], minlength=len(calls))[: len(calls)] for task in self.tasks
+            )
         rarest = int(calls.argmin())
         if calls[rarest] >= 0.05 * calls.mean():
             return
@@ -135,9 +144,18 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
                 )
                 raise person.error(int(stray.argmax()), task, problem)
 
+    @property
+    def choices(self) -> int:
+        return self.options.responses
+
     def active_parameters(self) -> Sequence[Parameter]:
         dropped = ("gamma_", "delta_") if self.options.practice == "none" else ()
-        return [parameter for parameter in self.parameters if not parameter.name.startswith(dropped)]
+        active = [each for each in super().active_parameters() if not each.name.startswith(dropped)]
+        if self.published:
+            return [under_published_priors(each) if each in PARAMETERS else each for each in active]
+        # The data give only ratios to the noise, and a group's priors could not make up for that.
+        noise = 1.0 if self.pooling == "group" else None
+        return [replace(each, fixed=noise) if each.name == "sigma" else each for each in active]
 
     def games(self, person: Person) -> Floats:
         """For each of the person's games, the practice behind it: n - 1."""
@@ -155,8 +173,11 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
     def _called(self, person: Person) -> tuple[NDArray[Any], NDArray[Any]]:
         """The responses that the cued task and the other call for."""
         if not self.tasks:  # responses have no names: 0 stands for the correct one
-            return np.zeros(len(person.wanted), np.int8), 1 - person.columns["congruent"]
-        first, second = (person.columns[task] for task in self.tasks)
+            labels, congruent = person.levels.get("congruent", ("0", "1")), person.columns["congruent"]
+            meanings = np.array([_CONGRUENCY.get(value_key(label), 1) for label in labels], np.int8)
+            return np.zeros(len(congruent), np.int8), meanings[congruent]
+        codes = (person.columns[task] for task in self.tasks)
+        first, second = (np.where(each < len(self.responses), each, NEUTRAL) for each in codes)
         first_cued = person.columns["task"] == person.levels["task"].index(self.tasks[0])
         return np.where(first_cued, first, second), np.where(first_cued, second, first)
 
@@ -176,7 +197,11 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         return np.select([cued, uncued], [TARGET, DISTRACTOR], NEITHER).astype(np.int8)
 
     def answered(self, person: Person) -> Flags:
-        return person.columns["response" if self.tasks else "correct"] >= 0
+        if self.tasks:
+            return super().answered(person)
+        return (person.columns["correct"] >= 0) & (
+            person.columns["rt"] > 0
+        )  # a timeout is often logged as wrong
 
     def chosen(self, person: Person) -> Flags:
         responses = np.arange(self.options.responses)
@@ -184,16 +209,19 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
             return person.columns["response"][:, None] == responses
         return person.columns["correct"][:, None] == (responses == 0)
 
-    def outcome(self, response: NDArray[np.int64]) -> Columns:
-        return {"response": response} if self.tasks else {"correct": (response == 0).astype(np.int8)}
+    def outcome(self, person: Person, choices: NDArray[np.int64], values: Floats) -> Columns:
+        if self.tasks:
+            return super().outcome(person, choices, values)
+        return {"correct": np.where(choices < 0, -1, choices == 0).astype(np.int8), "rt": values}
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
         correct = outcomes["response"] == self._called(person)[0] if self.tasks else outcomes["correct"]
-        silent = (outcomes["response" if self.tasks else "correct"] < 0) | np.isnan(outcomes["rt"])
+        silent = (outcomes["response" if self.tasks else "correct"] < 0) | ~(outcomes["rt"] > 0)
         return np.where(silent, np.nan, correct)
 
     def describe(self, person: Person) -> Columns:
-        return switching.describe(person, np.equal(*self._called(person)))
+        cued, uncued = self._called(person)
+        return switching.describe(person, cued == uncued) | {"neutral": (uncued == NEUTRAL).astype(np.int64)}
 
     def chart(self, person: Person) -> Sequence[Step]:
         return chart.steps(self.games(person), len(person.wanted), self.options.practice != "none")

@@ -19,8 +19,8 @@ import numpy as np
 from cartsfit.lanes import Lanes, any_lane, by_precision, clip, inline, maximum, splat, sqrt, where, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.lanes.maths import exp_in_range
-from cartsfit.models.kernel import Recursion
-from cartsfit.rules.tally import Out, record
+from cartsfit.rules.kernel import Recursion
+from cartsfit.rules.tally import Out, on_trial, record
 from cartsfit.rules.wiener import wiener
 
 # The difference above loses digits as the scale shrinks, so below this it is folded back in.
@@ -49,7 +49,7 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
         least_kept = by_precision(_LEAST_KEPT, _LEAST_ROUGH_KEPT)
 
         for i in range(len(trials)):
-            trial = trials[i]
+            trial, now = trials[i], on_trial(p, out, i)
             for item in range(units, trial.units):
                 row_of[item] = live[living]
                 _clear(live[living], units, owed, learned, predicted)
@@ -58,16 +58,16 @@ def recursion_with(learning: Callable[[Any, float, Lanes], Lanes]) -> Recursion:
             row_a, row_b = row_of[a], row_of[b]
             both = context[a] + context[b]
             readout = scale * both
-            familiarity = p.lambda_ * (1.0 - exp_in_range(maximum(-readout * per_tau, -60.0)))
+            familiarity = now.lambda_ * (1.0 - exp_in_range(maximum(-readout * per_tau, -60.0)))
             match, distance = splat(0.0), splat(0.0)
             for unit in range(units if min(a, b) < units else 0):
                 of_a = learned[row_a] * context[unit] - owed[unit, row_a]
                 of_b = learned[row_b] * context[unit] - owed[unit, row_b]
                 match += of_a * of_b
                 distance += (of_a - of_b) * (of_a - of_b)
-            mismatch = p.gamma * sqrt(distance)
-            drift = familiarity + match - mismatch - p.nu
-            wiener(out, i, drift, p.a, p.w, p.t0)
+            mismatch = now.gamma * sqrt(distance)
+            drift = familiarity + match - mismatch - now.nu
+            wiener(out, i, drift, now.a, now.w, now.t0)
             record(out, i, (drift, familiarity, match, mismatch))
 
             units = trial.units

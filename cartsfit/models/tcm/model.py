@@ -1,6 +1,7 @@
 """The temporal context model: its parameters, and its trials as the recursion sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,21 @@ from cartsfit.spec.priors import Floats, parse_prior
 from cartsfit.trials import Person, Trials
 
 MAX_ITEMS = 1500  # in a block; its memory can take 128 bytes x items^2
-_POSITIVE = parse_prior("normal(1, 1)")
+_PUBLISHED_AT_1 = ("lambda", "alpha", "kappa", "gamma", "tau", "nu", "a")  # group means that are normal(1, 1)
 
 
 class TemporalContext(TcmPresentation, WienerModel):
     parameters: tuple[Parameter, ...] = (
         Parameter("rho", LOGIT, typical=0.27, spread=0.4, closed=True),
-        Parameter("lambda", LOG, mu=_POSITIVE, typical=3.4, spread=0.25, closed=True),
-        Parameter("alpha", LOG, mu=_POSITIVE, typical=0.75, spread=0.3, closed=True),
-        Parameter("kappa", LOG, mu=_POSITIVE, typical=1.25, spread=0.4, closed=True),
-        Parameter("gamma", LOG, mu=_POSITIVE, typical=1.5, spread=0.3, closed=True),
-        Parameter("tau", LOG, mu=_POSITIVE, typical=0.13, spread=0.5),
-        Parameter("nu", LOG, mu=_POSITIVE, typical=2.0, spread=0.25, closed=True),
-        Parameter("a", LOG, mu=_POSITIVE, typical=2.0, spread=0.2),
-        Parameter("w", LOGIT, typical=0.53, spread=0.2),
-        Parameter("t0", LOG, prior=parse_prior("normal(0, 1.4)"), pooled=False, typical=0.54, closed=True),
+        Parameter("lambda", LOG, typical=3.4, spread=0.25, closed=True, by_trial=True),
+        Parameter("alpha", LOG, typical=0.75, spread=0.3, closed=True),
+        Parameter("kappa", LOG, typical=1.25, spread=0.4, closed=True),
+        Parameter("gamma", LOG, typical=1.5, spread=0.3, closed=True, by_trial=True),
+        Parameter("tau", LOG, typical=0.13, spread=0.5),
+        Parameter("nu", LOG, typical=2.0, spread=0.25, closed=True, by_trial=True),
+        Parameter("a", LOG, typical=2.0, spread=0.2, by_trial=True),
+        Parameter("w", LOGIT, typical=0.53, spread=0.2, by_trial=True),
+        Parameter("t0", LOG, prior=parse_prior("normal(0, 1.4)"), typical=0.54, closed=True, by_trial=True),
     )
     columns = car.ITEMS
     responses = car.RESPONSES
@@ -49,6 +50,17 @@ class TemporalContext(TcmPresentation, WienerModel):
             if could_exceed and (past := self.predictors(person)["units"] > MAX_ITEMS + 1).any():
                 problem = f"over the limit of {MAX_ITEMS:,} items in a block. Is the `block` column missing?"
                 raise person.error(int(past.argmax()), "item_a", problem)
+
+    def active_parameters(self) -> Sequence[Parameter]:
+        ours = TemporalContext.parameters  # a subclass keeps the priors that it writes
+        return [self._as_asked(each) if each in ours else each for each in super().active_parameters()]
+
+    def _as_asked(self, parameter: Parameter) -> Parameter:
+        if parameter.name == "t0":  # a share of one's own fastest RT is nothing that people have in common
+            return replace(parameter, pooled=not self.published and self.options.t0_max != "fastest_rt")
+        if self.published and parameter.name in _PUBLISHED_AT_1:
+            return replace(parameter, mu=parse_prior("normal(1, 1)"))
+        return parameter
 
     def predictors(self, person: Person) -> Columns:
         """Items are numbered from 1 in each block, as they first appear; unit 0 is the pre-experimental."""
