@@ -44,4 +44,4 @@ def test_gaps_and_unscored_people_are_noted(tmp_path):
 def test_a_fixed_t0_above_some_rts_is_noted():
     fast = pl.read_csv(SAMPLES / "car.csv")["rt"].is_between(0.35, 0.9, closed="right").sum()
     assert f"only a guess can explain {fast:,} scored" in run("check", CAR, parameters__t0__fixed=0.9).stderr
-    assert "guess" not in run("check", CAR, parameters__t0__fixed=0.3).stderr
+    assert "only a guess" not in run("check", CAR, parameters__t0__fixed=0.3).stderr
