@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from cartsfit.store.frames import frame
 from cartsfit.store.parquet import naming_damage
 
 Draws = dict[str, NDArray[np.float64]]  # each of shape (chains, draws)
@@ -20,9 +18,11 @@ OTHER_COLUMNS = ("group", "participant", "condition", "chain", "draw", "converge
 def write_draws(path: Path, labels: Mapping[str, str | None], draws: Draws, converged: bool) -> None:
     chains, length = next(iter(draws.values())).shape
     chain, draw = np.indices((chains, length), np.int32).reshape(2, -1)
-    present = {name: label for name, label in labels.items() if label is not None}
-    values = {name: each.ravel() for name, each in draws.items()}
-    table = frame({**present, "chain": chain, "draw": draw, **values, "converged": converged})
+    present = {name: pa.repeat(label, len(chain)) for name, label in labels.items() if label is not None}
+    values = {name: pa.array(each.ravel(), from_pandas=True) for name, each in draws.items()}  # NaN as null
+    table = pa.table(
+        {**present, "chain": chain, "draw": draw, **values, "converged": pa.repeat(converged, len(chain))}
+    )
     # Looking for repeats among draws takes most of the time and saves nothing.
     repetitive = [name for name in table.column_names if name in OTHER_COLUMNS]
     pq.write_table(table, path, use_dictionary=repetitive, write_page_checksum=True)
@@ -34,14 +34,9 @@ def read_draws(path: Path, names: Sequence[str] | None = None) -> Draws:
             names = [name for name in file.schema_arrow.names if name not in OTHER_COLUMNS]
         table = file.read(["chain", *names], use_threads=False)
     chains = table["chain"][-1].as_py() + 1
-    return {name: _floats(table[name].combine_chunks()).reshape(chains, -1) for name in names}
+    return {name: table[name].to_numpy().reshape(chains, -1) for name in names}
 
 
 def participant_in(path: Path) -> str:
     with naming_damage(path), pq.ParquetFile(path) as file:
         return file.read(["participant"], use_threads=False)[0][0].as_py()
-
-
-def _floats(column: pa.Array) -> NDArray[Any]:
-    # Only the general conversion takes nulls, but it imports pandas.
-    return column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)
