@@ -182,7 +182,7 @@ class Store:
         return read_draws(self.files.person_file(person.participant, person.condition), names)
 
     def group_draws(self, group: str, condition: str | None) -> Draws:
-        """Each `<parameter>_mu` and `<parameter>_sigma`; nothing where no parameter is pooled."""
+        """The columns that `study.group_parameters` describes; nothing where no parameter is pooled."""
         path = self.files.group_file(group, condition)
         return read_draws(path) if path.exists() else {}
 
