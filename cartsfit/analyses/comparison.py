@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,14 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
-from cartsfit.analyses.groups import people_by_cell
+from cartsfit.analyses.groups import people_by_subgroup
 from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.execution.ordered import in_order, in_threads
+from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.criteria import LEAST_DRAWS, Pointwise, pointwise, reliable_k
-from cartsfit.store.frames import frame, place, stack
 
 if TYPE_CHECKING:
     from cartsfit.execution.workers import Channel
@@ -30,13 +31,14 @@ if TYPE_CHECKING:
 class Scores:
     """One person's totals under each model."""
 
+    participant: str
     sums: dict[str, np.ndarray]  # each (models,); they add up over people
     products: np.ndarray  # (models, models): sums over trials of products of the pointwise elpd
     pareto_k_max: np.ndarray
     converged: np.ndarray
 
 
-def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | None) -> pa.Table:
+def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | None) -> pd.DataFrame:
     """The table of `stores`, by model name, that is to lie in `folder`."""
     _require_same_trials(stores)
     fits = list(stores.values())
@@ -56,20 +58,20 @@ def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | N
         "digest": [store.digest for store in fits],
     }
 
-    def rows(level: str, labels: dict[str, Any], participant: str | None, members: list[Scores]) -> pa.Table:
-        return frame(
-            {"level": level, **labels, "participant": participant, **models, **_total(members, best)}
-        )
-
     own = dict(zip(people, scores, strict=True))
-    tables = [rows("overall", dict.fromkeys(place(people[0].group, people[0].condition)), None, scores)]
-    for cell, members in people_by_cell(fits[0]).items():
-        tables.append(rows("group", place(*cell), None, [own[person] for person in members]))
-    for person in people:
-        tables.append(
-            rows("participant", place(person.group, person.condition), person.participant, [own[person]])
+    nowhere = dict.fromkeys(Subgroup.of(people[0]).columns())
+    parts: list[tuple[str, Mapping[str, Any], str | None, Sequence[Person]]] = [
+        ("overall", nowhere, None, people),
+        *(("group", each.columns(), None, some) for each, some in people_by_subgroup(fits[0].study).items()),
+        *(("participant", Subgroup.of(one).columns(), one.participant, [one]) for one in people),
+    ]
+    return pd.concat(
+        pd.DataFrame(
+            {"level": level, **labels, "participant": participant, **models}
+            | _total([own[person] for person in members], best)
         )
-    return stack(tables)
+        for level, labels, participant, members in parts
+    ).reset_index(drop=True)
 
 
 def _total(members: Sequence[Scores], best: int) -> dict[str, np.ndarray]:
@@ -80,13 +82,22 @@ def _total(members: Sequence[Scores], best: int) -> dict[str, np.ndarray]:
     scatter = products - np.outer(elpd, elpd) / max(trials[0], 1)
     covariance = scatter * trials[0] / max(trials[0] - 1, 1)
     variance = covariance.diagonal()
+    over_trials = np.sqrt((variance + variance[best] - 2 * covariance[best]).clip(0))
+    # A person's trials favour a model together, so people are the sample, each with all their conditions.
+    leads: dict[str, Any] = defaultdict(float)
+    for own in members:
+        leads[own.participant] += own.sums["elpd_loo"] - own.sums["elpd_loo"][best]
+    over_people = (
+        np.sqrt(len(leads)) * np.std(list(leads.values()), 0, ddof=1) if len(leads) > 1 else over_trials
+    )
     return {
         "trials": trials,
         "elpd_loo": elpd,
         "se_loo": np.sqrt(variance.clip(0)),
         "p_loo": sums["lppd"] - elpd,
         "elpd_diff": elpd - elpd[best],
-        "se_diff": np.sqrt((variance + variance[best] - 2 * covariance[best]).clip(0)),
+        "se_diff": over_people,
+        "se_diff_trials": over_trials,
         "pareto_k_max": np.fmax.reduce([own.pareto_k_max for own in members]),
         "pareto_k_high": sums["pareto_k_high"],
         "waic": -2 * (sums["lppd"] - sums["p_waic"]),
@@ -142,6 +153,7 @@ def _score_person(stores: Sequence[Store], draws: int, index: int, channel: Chan
         elpds.append(found.elpd_loo)
         worst.append(found.pareto_k.max() if len(found.lppd) else np.nan)
     return Scores(
+        person.participant,
         {name: np.array([own[name] for own in sums]) for name in sums[0]},
         np.array(elpds) @ np.transpose(elpds),
         np.array(worst),
@@ -167,31 +179,41 @@ def _require_same_trials(stores: Mapping[str, Store]) -> None:
             )
 
 
-def _outcome_columns(study: Study) -> list[str]:
-    named = study.model.formula.outcome_variables if hasattr(study.model, "formula") else ()
-    return [name for name in ("response", "correct", "rt", *named) if name in study.people[0].columns]
+def outcome_columns(study: Study) -> list[str]:
+    return [name for name in study.model.outcome_columns() if name in study.people[0].columns]
+
+
+def _censoring(study: Study) -> dict[str, float | None]:
+    return {
+        "options.deadline": study.model.deadline,
+        "the upper bound on RTs (in data.score_where)": study.model.censored_at,
+        "the lower bound on RTs (data.rt_min, or one in data.score_where)": study.rt_min,
+    }
 
 
 def _difference(one: Study, other: Study) -> str | None:
     # A density of rt and one of log(rt) differ by a Jacobian, however well either fits.
-    ours, theirs = (
-        getattr(study.model, "outcome_scale", " and ".join(_outcome_columns(study))) for study in (one, other)
-    )
+    ours, theirs = (each.model.outcome_scale or " and ".join(outcome_columns(each)) for each in (one, other))
     if ours != theirs:
         return f"one is a model of {ours!r}, the other of {theirs!r}"
-    shared = [name for name in _outcome_columns(one) if name in _outcome_columns(other)]
+    for setting, own in _censoring(one).items():
+        if own != _censoring(other)[setting]:
+            times = (f"{time:g} s" if time else "none" for time in (own, _censoring(other)[setting]))
+            return f"{setting} is {' against '.join(times)}"
+    shared = [name for name in outcome_columns(one) if name in outcome_columns(other)]
     labels = [
         {(person.participant, person.condition or "") for person in study.people} for study in (one, other)
     ]
     if unshared := labels[0] ^ labels[1]:
         participant, condition = min(unshared)
-        return f"only one has participant {participant!r}" + f" in condition {condition!r}" * bool(condition)
+        where = f" in condition {condition!r}" if condition else ""
+        return f"only one has participant {participant!r}{where}"
     for a, b in zip(one.people, other.people, strict=True):
         first, second = _scored_in_input_order(one, a), _scored_in_input_order(other, b)
         if len(first) != len(second):
             return (
                 f"{len(first):,} trials of {a.participant!r} against {len(second):,}. Give them the same"
-                " data.exclude, data.rt_min, data.score_where and options.deadline"
+                " data.exclude, data.keep_rows and data.score_where"
             )
         for name in shared:
             left, right = _readable(a, name)[first], _readable(b, name)[second]

@@ -1,32 +1,29 @@
-"""Posteriors for every group and condition, and the contrasts between them."""
+"""Posteriors for every group in every condition, and the contrasts between them."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
-from cartsfit.posterior.averages import Average, draw_weights
-from cartsfit.posterior.overlap import contrast
-from cartsfit.posterior.summaries import describe
-from cartsfit.store.frames import frame, place, stack
+from cartsfit.models.presentation import Subgroup
+from cartsfit.posterior.averages import Average, Estimate
+from cartsfit.posterior.overlap import overlap
 from cartsfit.store.identity import digest
 
 if TYPE_CHECKING:
+    from cartsfit.fitting.study import Study
     from cartsfit.store.results import Store
     from cartsfit.trials import Person
 
-Cell = tuple[str, str | None]  # a group and a condition
-Keys = Mapping[str, np.ndarray]  # the columns that name each quantity
-
-
-def cell_label(cell: Cell) -> str:
-    return cell[0] if cell[1] is None else f"{cell[0]}, {cell[1]}"
+Pair = tuple[Subgroup, Subgroup]
+# Up to so many groups, or conditions, every pair is compared. Pairs grow with the square.
+MOST_PAIRED, _MOST_CROSSED = 12, 6
 
 
 def rng_for(seed: int, *labels: object) -> np.random.Generator:
@@ -34,115 +31,176 @@ def rng_for(seed: int, *labels: object) -> np.random.Generator:
     return np.random.default_rng(int(digest([seed, *labels]), 16))
 
 
-def people_by_cell(store: Store) -> dict[Cell, list[Person]]:
-    cells = defaultdict(list)
-    for person in store.study.people:
-        cells[person.group, person.condition].append(person)
-    return dict(sorted(cells.items()))
+def people_by_subgroup(study: Study) -> dict[Subgroup, list[Person]]:
+    members = defaultdict(list)
+    for person in study.people:
+        members[Subgroup.of(person)].append(person)
+    return dict(sorted(members.items()))
 
 
-def averaged_by_cell(store: Store) -> dict[Cell, list[Person]]:
+def counted_by_subgroup(study: Study) -> dict[Subgroup, list[Person]]:
     """Who counts in averages. A person with no scored trial would only pull them toward the prior."""
     return {
-        cell: [person for person in people if store.study.scored(person).any()] or people
-        for cell, people in people_by_cell(store).items()
+        subgroup: [person for person in people if study.scored(person).any()] or people
+        for subgroup, people in people_by_subgroup(study).items()
     }
 
 
-def converged_by_cell(store: Store) -> dict[Cell, bool]:
-    return {cell: all(map(store.converged, people)) for cell, people in people_by_cell(store).items()}
+def converged_by_subgroup(store: Store) -> dict[Subgroup, bool]:
+    return {
+        each: all(map(store.converged, people)) for each, people in people_by_subgroup(store.study).items()
+    }
 
 
-def weights_of(store: Store, person: Person, draws: int) -> np.ndarray:
-    """The same in every condition, which is what pairs them."""
-    return draw_weights(rng_for(store.study.spec.sampler.seed, "weights", person.participant), draws)
+def _pairs(subgroups: Sequence[Subgroup], most: int = MOST_PAIRED) -> list[Pair]:
+    return list(
+        combinations(subgroups, 2) if len(subgroups) <= most else product(subgroups[:1], subgroups[1:])
+    )
 
 
-def comparable(cells: list[Cell]) -> Iterator[tuple[Cell, Cell]]:
+def _sharing(subgroups: Iterable[Subgroup], column: str) -> list[list[Subgroup]]:
+    found = defaultdict(list)
+    for subgroup in subgroups:
+        found[subgroup._asdict()[column]].append(subgroup)
+    return list(found.values())
+
+
+def comparable(subgroups: Sequence[Subgroup]) -> list[Pair]:
     """Pairs of groups within a condition, and pairs of conditions within a group."""
-    return ((a, b) for a, b in combinations(cells, 2) if a[0] == b[0] or a[1] == b[1])
+    lines = [*_sharing(subgroups, "condition"), *_sharing(subgroups, "group")]
+    return sorted(pair for line in lines for pair in _pairs(line))
 
 
-def pair_columns(a: Cell, b: Cell) -> dict[str, Any]:
-    columns: dict[str, Any] = {"group_a": a[0], "group_b": b[0]}
-    if a[1] is not None:
-        columns |= {"condition": a[1] if a[1] == b[1] else None, "condition_a": a[1], "condition_b": b[1]}
-    return columns
+def contrast_notes(subgroups: Sequence[Subgroup]) -> list[str]:
+    return [
+        f"With over {MOST_PAIRED} {compared}s, each is contrasted with the first only."
+        " derived/group_draws.parquet has the draws for any other contrast."
+        for compared, shared in (("group", "condition"), ("condition", "group"))
+        if max(map(len, _sharing(subgroups, shared))) > MOST_PAIRED
+    ]
 
 
-@dataclass
+def _crossed(subgroups: Sequence[Subgroup]) -> list[tuple[Pair, Pair]]:
+    """The same two conditions in each of two groups."""
+    by_conditions = defaultdict(dict)  # type: ignore[var-annotated]
+    for line in _sharing(subgroups, "group"):
+        for a, b in _pairs(line, _MOST_CROSSED):
+            by_conditions[a.condition, b.condition][a] = a, b
+    return [(own[a], own[b]) for own in by_conditions.values() for a, b in _pairs(list(own), MOST_PAIRED)]
+
+
+def pair_columns(a: Subgroup, b: Subgroup) -> dict[str, Any]:
+    columns: dict[str, Any] = {"group_a": a.group, "group_b": b.group}
+    if a.condition is not None:
+        columns["condition"] = a.condition if a.condition == b.condition else None
+    return columns | a.columns("_a") | b.columns("_b")
+
+
+@dataclass(frozen=True)
 class GroupPosteriors:
-    """Arrays are (quantities, draws), and NaN for a quantity that a cell lacks."""
+    keys: pd.DataFrame  # the columns that name each quantity
+    estimates: dict[Subgroup, Estimate]
+    people: dict[Subgroup, np.ndarray]  # how many have each quantity
+    # For two conditions of a group: the average difference within people, and how many are in both.
+    within: dict[Pair, tuple[Estimate, np.ndarray]]
+    converged: dict[Subgroup, bool]
+    # From the scale on which people are averaged to the one that is reported.
+    natural: Callable[[Subgroup, np.ndarray], np.ndarray] = lambda subgroup, draws: draws
 
-    keys: Keys
-    draws: dict[Cell, np.ndarray]
-    # For two conditions of a group: the first one's average over only the people who are in both.
-    paired: dict[tuple[Cell, Cell], np.ndarray]
-    converged: dict[Cell, bool]
+    def estimate(self, subgroup: Subgroup) -> Estimate:
+        found = self.estimates[subgroup]
+        return found._replace(draws=self.natural(subgroup, found.draws))
 
-    def table(self, extra: Callable[[Cell], Keys] = lambda cell: {}) -> pa.Table:
+    def difference(self, a: Subgroup, b: Subgroup) -> tuple[Estimate, np.ndarray]:
+        """a − b, and in how many pairs of a person's own values it was taken."""
+        apart = self.estimate(a).minus(self.estimate(b))
+        if (a, b) not in self.within:
+            return apart, np.zeros(len(self.keys), int)
+        change, pairs = self.within[a, b]
+        # One person in both conditions does not make a paired design of two separate samples.
+        paired = (pairs > 1) | ((pairs == 1) & ~apart.has_interval)
+        middle = (self.estimates[a].draws + self.estimates[b].draws) / 2
+        draws = self.natural(a, middle + change.draws / 2) - self.natural(a, middle - change.draws / 2)
+        return Estimate(
+            np.where(paired[:, None], draws, apart.draws),
+            np.where(paired, change.has_interval, apart.has_interval),
+        ), pairs * paired
+
+    def table(self) -> pd.DataFrame:
         tables = []
-        for cell, draws in self.draws.items():
-            rows = ~np.isnan(draws[:, 0])
-            keys = {name: values[rows] for name, values in {**self.keys, **extra(cell)}.items()}
-            columns = {**place(*cell), **keys, **describe(draws[rows]), "converged": self.converged[cell]}
-            tables.append(frame(columns))
-        return stack(tables)
+        for subgroup, converged in self.converged.items():
+            columns = {**subgroup.columns(), **self.keys, "people": self.people[subgroup]}
+            tables.append(
+                pd.DataFrame({**columns, **self.estimate(subgroup).describe(), "converged": converged})
+            )
+        return pd.concat(tables).dropna(subset="median")
 
-    def contrasts(self) -> pa.Table:
-        cells = list(self.draws)
-        # A lone cell gives the columns without rows, so that the file is always there for Make.
-        return stack(self._contrast(*pair) for pair in list(comparable(cells)) or [(cells[0], cells[0])])
+    def contrasts(self) -> pd.DataFrame:
+        subgroups = list(self.estimates)
+        if pairs := comparable(subgroups):
+            return pd.concat([self._contrast(*pair) for pair in pairs]).dropna(subset="diff_median")
+        # The columns without rows, so that the file is always there for Make.
+        return self._contrast(subgroups[0], subgroups[0])[:0]
 
-    def _contrast(self, a: Cell, b: Cell) -> pa.Table:
-        first, second = self.draws[a], self.draws[b]
-        paired = np.zeros(len(first), bool)
-        if (a, b) in self.paired:
-            paired = ~np.isnan(self.paired[a, b][:, 0])
-            first = np.where(paired[:, None], self.paired[a, b], first)
-            second = np.where(paired[:, None], self.paired[b, a], second)
-        rows = ~np.isnan(first[:, 0] + second[:, 0]) & (a != b)
-        return frame(
-            {
-                **{name: values[rows] for name, values in self.keys.items()},
-                **pair_columns(a, b),
-                **({} if a[1] is None else {"paired": paired[rows]}),
-                **contrast(first[rows], second[rows]),
-                "converged": self.converged[a] and self.converged[b],
-            }
+    def _contrast(self, a: Subgroup, b: Subgroup) -> pd.DataFrame:
+        difference, pairs = self.difference(a, b)
+        first, second = self.estimate(a), self.estimate(b)
+        shared = np.where(
+            first.has_interval & second.has_interval, overlap(first.draws, second.draws), np.nan
         )
+        pairing = {} if a.condition is None else {"paired": pairs > 0, "pairs": pairs}
+        return self._differences({**pair_columns(a, b), **pairing, "overlap": shared}, difference, (a, b))
+
+    def interactions(self) -> pd.DataFrame | None:
+        """(condition a − condition b in group a) − (the same in group b), if there are two of each."""
+        tables = []
+        for first, second in _crossed(list(self.estimates)):
+            (change_a, pairs_a), (change_b, pairs_b) = self.difference(*first), self.difference(*second)
+            columns = first[0].columns("_a") | Subgroup(second[0].group, first[1].condition).columns("_b")
+            counts = {"pairs_a": pairs_a, "pairs_b": pairs_b}
+            tables.append(self._differences(columns | counts, change_a.minus(change_b), first + second))
+        return pd.concat(tables).dropna(subset="diff_median") if tables else None
+
+    def _differences(
+        self, columns: dict[str, Any], found: Estimate, sides: Sequence[Subgroup]
+    ) -> pd.DataFrame:
+        statistics = {f"diff_{name}": values for name, values in found.describe().items() if name != "sd"}
+        converged = all(self.converged[side] for side in sides)
+        return pd.DataFrame({**self.keys, **columns, **statistics, "converged": converged})
+
+    def tables(self, name: str) -> dict[str, pd.DataFrame]:
+        found = {name: self.table(), f"{name}_contrasts": self.contrasts()}
+        interactions = self.interactions()
+        return found if interactions is None else {**found, f"{name}_interactions": interactions}
 
 
-class GroupAverages:
-    """Every cell's Dirichlet-weighted average of some quantities, built one person at a time."""
+def average_people(
+    store: Store, keys: pd.DataFrame, draws: int, values: Iterable[tuple[Person, np.ndarray]]
+) -> GroupPosteriors:
+    """`values` has each person's [quantity, draw], NaN in what they lack, in the study's order."""
+    members, seed = counted_by_subgroup(store.study), store.study.spec.sampler.seed
+    counted = {person for people in members.values() for person in people}
+    averages = {subgroup: Average(len(keys), draws) for subgroup in members}
+    changes = {(a, b): Average(len(keys), draws) for a, b in comparable(list(members)) if a.group == b.group}
+    earlier: list[tuple[Person, np.ndarray]] = []
+    for person, own in values:
+        if person not in counted:
+            continue
+        averages[Subgroup.of(person)].add(own)
+        earlier = [(other, theirs) for other, theirs in earlier if other.participant == person.participant]
+        for other, theirs in earlier:
+            if change := changes.get((Subgroup.of(other), Subgroup.of(person))):
+                change.add(theirs - own)
+        earlier.append((person, own))
+    return GroupPosteriors(
+        keys,
+        {subgroup: own.estimate(rng_for(seed, "t", subgroup)) for subgroup, own in averages.items()},
+        {subgroup: own.people for subgroup, own in averages.items()},
+        {pair: (own.estimate(rng_for(seed, "t", pair)), own.people) for pair, own in changes.items()},
+        converged_by_subgroup(store),
+    )
 
-    def __init__(self, store: Store, keys: Keys, draws: int) -> None:
-        self.store, self.keys = store, keys
-        self.shape = (len(next(iter(keys.values()))), draws)
-        members = averaged_by_cell(store)
-        self.people = {person for people in members.values() for person in people}
-        self.cells = {cell: Average(*self.shape) for cell in members}
-        self._paired: dict[tuple[Cell, Cell], Average] = defaultdict(lambda: Average(*self.shape))
-        self._earlier: list[tuple[Person, np.ndarray]] = []
 
-    def add(self, person: Person, values: np.ndarray) -> None:
-        """`values` is NaN in the quantities that the person lacks. Add people in the study's order."""
-        if person not in self.people:
-            return
-        cell, weights = (person.group, person.condition), weights_of(self.store, person, self.shape[1])
-        rows = ~np.isnan(values[:, 0])
-        self.cells[cell].add(values, weights, rows)
-        self._earlier = [pair for pair in self._earlier if pair[0].participant == person.participant]
-        for other, theirs in self._earlier:
-            both, elsewhere = rows & ~np.isnan(theirs[:, 0]), (other.group, other.condition)
-            self._paired[cell, elsewhere].add(values, weights, both)
-            self._paired[elsewhere, cell].add(theirs, weights, both)
-        self._earlier.append((person, values))
-
-    def posteriors(self) -> GroupPosteriors:
-        return GroupPosteriors(
-            self.keys,
-            {cell: average.draws() for cell, average in self.cells.items()},
-            {pair: average.draws() for pair, average in self._paired.items()},
-            converged_by_cell(self.store),
-        )
+# Until analyses/prediction.py has moved to the names above.
+Cell = Subgroup
+converged_by_cell = converged_by_subgroup

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from cartsfit.analyses.comparison import compare
@@ -57,12 +58,12 @@ def short_names(paths: Sequence[Path]) -> list[str]:
 
 def write_comparison(
     stores: Mapping[str, Store], draws: int, output: Path | None, jobs: int | None, say: Callable[[str], None]
-) -> tuple[Path, pa.Table]:
+) -> tuple[Path, pd.DataFrame]:
     first = next(iter(stores.values()))
     path = _destination(list(stores.values()), "comparison.parquet", output)
     table = compare(stores, path.parent, draws, jobs)
     (write_table if output else first.files.write_table)(path, table, first.digest)
-    for row in table.slice(0, len(stores)).to_pylist():
+    for row in table[: len(stores)].to_dict("records"):
         if row["pareto_k_high"]:
             say(
                 f"{row['model']}: Pareto k is too high on {row['pareto_k_high']:,} of {row['trials']:,}"

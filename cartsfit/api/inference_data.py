@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cartsfit.analyses.comparison import _outcome_columns as outcome_columns
+from cartsfit.analyses.comparison import outcome_columns
 from cartsfit.analyses.thinning import in_chunks
 from cartsfit.errors import InputError, RunError
 from cartsfit.files import atomic

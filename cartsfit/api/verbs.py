@@ -80,7 +80,7 @@ def compare(*fits: Fit, draws: int = COMPARISON_DRAWS, jobs: int | None = None, 
         _, table = write_comparison(stores, draws, None, jobs, say)
     for each in everyone:
         warn_if_unconverged(each)
-    return table.to_pandas()
+    return table
 
 
 @overload

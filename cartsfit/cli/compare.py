@@ -30,8 +30,8 @@ def command(
     stores = [open_results(spec) for spec in specs.values()]
     named = dict(zip(short_names(list(specs)), stores, strict=True))
     path, table = write_comparison(named, draws, output, jobs, say)
-    overall = sorted(table.slice(0, len(stores)).to_pylist(), key=lambda row: -row["elpd_loo"])
-    show_table(_SHOWN, [[row[name] for name in _SHOWN] for row in overall])
+    overall = table[: len(stores)].sort_values("elpd_loo", ascending=False)
+    show_table(_SHOWN, overall[list(_SHOWN)].itertuples(index=False))
     for store in stores:
         warn_if_unconverged(store)
     say(f"The comparison is in {path}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cartsfit.cli.common import say, show_table
+from cartsfit.cli.common import say, say_notes, show_table
 
 if TYPE_CHECKING:
     from cartsfit.fitting.units import Unit
@@ -30,9 +30,13 @@ unconverged_option = click.option(
 
 
 def show_summary(store: Store) -> None:
-    from cartsfit.analyses.terminal import terminal_summary
+    from cartsfit.analyses.terminal import terminal_tables
 
-    show_table(*terminal_summary(store.study, store))
+    for number, shown in enumerate(terminal_tables(store)):
+        if number:
+            click.echo()
+        show_table(shown.header, shown.rows)
+        say_notes(shown.notes)
     say(f"Results are in {store.folder}")
 
 

@@ -1,5 +1,124 @@
-"""What a model adds to the results and the report."""
+"""What a model adds to the results and the report. Every part is optional."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from cartsfit.spec.priors import Floats
+    from cartsfit.trials import Person
+
+    Values = Mapping[str, Floats]  # a person's draws of each parameter, on the natural scale
+    # Named quantities, each with the draws along its last axis, and NaN where the person has none.
+    Quantities = Callable[[Person, Values], Mapping[str, Floats]]
+    Members = Mapping["Subgroup", Sequence[Person]]
+
+
+class Subgroup(NamedTuple):
+    """A group in one condition."""
+
+    group: str
+    condition: str | None
+
+    @classmethod
+    def of(cls, person: Person) -> Subgroup:
+        return cls(person.group, person.condition)
+
+    @property
+    def label(self) -> str:
+        return self.group if self.condition is None else f"{self.group}, {self.condition}"
+
+    def columns(self, side: str = "") -> dict[str, str]:
+        """The columns that say where rows belong. `side` is "_a" or "_b" in a table of pairs."""
+        return {name + side: label for name, label in self._asdict().items() if label is not None}
+
+    def rows(self, table: pd.DataFrame, side: str = "") -> pd.DataFrame:
+        for name, label in self.columns(side).items():
+            table = table[table[name] == label]
+        return table
+
+
+class Fitted(Protocol):
+    """The posterior, as `Presentation.tables` gets it."""
+
+    members: Members  # those who count in each subgroup's averages
+
+    def draws(self, person: Person) -> Values: ...
+
+    def averages(
+        self, name: str, quantities: Quantities, *, logs: Sequence[str] = (), **axes: Iterable[Any]
+    ) -> dict[str, pd.DataFrame]:
+        """Tables of the groups' averages, their contrasts, and each person's own values.
+
+        Each quantity is [*axes, draw]. Those in `logs` are averaged as logs.
+        """
+
+    def shares_ahead(self, quantities: Quantities, axis: str, points: Mapping[Subgroup, Any]) -> pd.DataFrame:
+        """For two groups, each at each of its points, the share of pairs of people in which a's is higher.
+
+        Each quantity is [point of the person's subgroup, draw].
+        """
+
+
+class Report(Protocol):
+    """The report, as `Presentation.figures` gets it."""
+
+    subgroups: Sequence[Subgroup]  # those that figures have room for
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of the model's own tables; empty if it made none of that name."""
+
+    def panels(self, count: int, columns: int = 3, *, legend: bool = True) -> tuple[Figure, list[Axes]]:
+        """A grid in the report's style, under a legend of the subgroups' colours."""
+
+    def curves(self, panel: Axes, name: str, along: str, **equal: object) -> None:
+        """Each subgroup's median and 95% HPD along a column, from some rows of a table of `averages`."""
+
+    def short(self, label: str) -> str:
+        """A user's label, cut to fit an axis."""
 
 
 class Presentation:
-    pass
+    title = ""  # in the methods: "We fitted <title>"
+    labels: Mapping[str, str] = {}  # words for a parameter, a quantity or a column
+    units: Mapping[str, str] = {"t0": "s", "rt": "s"}
+    level_labels: Mapping[str, Mapping[Any, str]] = {}  # by column, in the order to draw them
+    always_averaged: tuple[str, ...] = ()  # parameters that have a `_mean` row even where they are pooled
+    outcome_scale = ""  # where the likelihood is not a density of the outcome columns as they stand
+
+    def label(self, name: str) -> str:
+        words = self.labels.get(name, name)
+        return f"{words} ({self.units[name]})" if name in self.units else words
+
+    def outcome_columns(self) -> Sequence[str]:
+        """What two fits must agree on to be compared."""
+        return ("response", "correct", "rt")
+
+    def methods(self) -> Iterable[str]:
+        """Sentences for the methods paragraph."""
+        return ()
+
+    def likelihood_methods(self) -> Iterable[str]:
+        """Those that a base class adds for all of its models."""
+        return ()
+
+    def comparable_ratios(self, members: Members) -> Quantities | None:
+        """The ratios for groups' averages, where people's own would differ just because their designs do."""
+        return None
+
+    def tables(self, fit: Fitted) -> Mapping[str, pd.DataFrame]:
+        """Each is written to derived/<name>.parquet."""
+        return {}
+
+    def figures(self, report: Report) -> Iterable[tuple[str, str, Figure]]:
+        """Each figure's file name, its caption, and the figure."""
+        return ()
+
+    def worth_drawing(self, checks: pd.DataFrame) -> pd.DataFrame:
+        """The rows of one breakdown of the predictions that the report draws."""
+        return checks

@@ -1,8 +1,8 @@
-"""How far two posteriors differ: the overlap η̂ of Pastore & Calcagnì (2019), and their difference."""
+"""How far two posteriors differ: the overlap η̂ of Pastore & Calcagnì (2019)."""
 
 import numpy as np
 
-from cartsfit.posterior.summaries import describe, spread_evenly
+from cartsfit.posterior.summaries import spread_evenly
 
 _MOST_BINS = 1024
 
@@ -51,12 +51,3 @@ def _lower_side(gap: np.ndarray) -> np.ndarray:
     starts = np.flatnonzero(np.diff(np.sign(gap), prepend=2))
     peaks = np.repeat(np.maximum.reduceat(np.abs(gap).ravel(), starts), np.diff(starts, append=gap.size))
     return np.sign(gap) * np.minimum(peaks / 4, 1).reshape(gap.shape)
-
-
-def contrast(a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
-    """The columns of a contrast between (quantities, draws) of `a` and of `b`, draw by draw."""
-    difference = describe(a - b)
-    return {
-        "overlap": overlap(a, b),
-        **{f"diff_{name}": difference[name] for name in ("mean", "hpd_low", "hpd_high", "pct_above_zero")},
-    }

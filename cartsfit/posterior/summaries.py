@@ -55,3 +55,15 @@ def against_prior(posterior: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray,
     after, before = (_quantile(ordered, 0.75) - _quantile(ordered, 0.25) for ordered in (posterior, prior))
     with np.errstate(divide="ignore", invalid="ignore"):
         return 1 - after / before, (prior < _quantile(posterior, 0.5)[..., None]).mean(-1)
+
+
+def prior_share(quantities: np.ndarray, coordinates: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """The share of each quantity's posterior precision that the prior of the coordinates supplies.
+
+    It is (Σ P Σ) / Σ, for a posterior covariance Σ and a prior precision P. Along a ridge of the likelihood
+    it is 1, also where several priors together make the posterior narrower than any one of them.
+    """
+    quantities, coordinates = (each - each.mean(-1, keepdims=True) for each in (quantities, coordinates))
+    covariance = quantities @ coordinates.T / quantities.shape[-1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return ((covariance @ precision) * covariance).sum(-1) / np.square(quantities).mean(-1)

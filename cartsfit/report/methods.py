@@ -1,98 +1,84 @@
 """A methods paragraph, written from the manifest."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
-from cartsfit.analyses.groups import cell_label
+import pandas as pd
+
 from cartsfit.posterior.verdict import LEAST_ESS
 from cartsfit.report.parts import Section, Table, counted
-from cartsfit.report.results import Results, Row
+from cartsfit.report.results import Results
 
 
 def methods(results: Results) -> Section:
-    manifest, spec = results.manifest, results.manifest["spec"]
-    paragraph = " ".join(
-        [_model(spec), _data(results), _sampling(results), _verdict(manifest), _summaries(results)]
-    )
+    manifest, study = results.manifest, results.study
+    sentences = [
+        *_model(results),
+        *_data(results),
+        _sampling(results),
+        _verdict(manifest),
+        *_summaries(results),
+    ]
     options = [
-        [name, json.dumps(value, ensure_ascii=False).strip('"')]
-        for name, value in spec["options"].items()
+        (name, json.dumps(value, ensure_ascii=False).strip('"'))
+        for name, value in manifest["spec"]["options"].items()
         if value is not None
     ]
-    priors = [[name, results.study.prior_text(name)] for name in results.study.names]
-    provenance = [
-        *manifest["packages"].items(),
-        *(
-            (f"SHA-256 of {path.rpartition('/')[2]}", hashed)
-            for path, hashed in manifest["data_hashes"].items()
-        ),
-    ]
+    priors = pd.DataFrame({"Parameter": study.names, "Prior": list(map(study.prior_text, study.names))})
+    hashes = [(f"SHA-256 of {path.rpartition('/')[2]}", own) for path, own in manifest["data_hashes"].items()]
+    provenance = pd.DataFrame([*manifest["packages"].items(), *hashes], columns=["Item", "Version or digest"])
     return Section(
         "Methods",
         [
-            paragraph,
-            Table("Priors; normal(m, s) has SD s", ["Parameter", "Prior"], priors),
-            Table("The model's options", ["Option", "Value"], options),
-            Table("Software and data", ["Item", "Version or digest"], provenance, "manifest.json"),
+            " ".join(sentences),
+            Table("Priors; normal(m, s) has SD s", priors),
+            Table("The model's options", pd.DataFrame(options, columns=["Option", "Value"])),
+            Table("Software and data", provenance, "manifest.json"),
         ],
     )
 
 
-def _model(spec: Row) -> str:
-    options = spec["options"]
+def _model(results: Results) -> Iterator[str]:
+    study = results.study
+    title = study.model.title or f"the model in {results.manifest['spec']['model']}"
     how = (
         "hierarchically within each group, with people's parameters normal on their link scales"
-        if spec["pooling"] == "group"
+        if study.pooling == "group"
         else "to each person alone"
     )
-    if spec["model"] == "regression":
-        where = f" on the trials where {options['where']}" if options["where"] else ""
-        return f"We fitted the {options['family']} regression {options['formula']}{where} {how}."
-    names = {
-        "tcm": "the temporal context model of Darby and Sederberg (2022), with a Wiener diffusion,",
-        "task_switching": "the task-switching model of Steyvers et al. (2019), with a Wald race,",
-    }
-    sentences = [f"We fitted {names.get(spec['model'], 'the model in ' + spec['model'])} {how}."]
-    if options.get("activation"):
-        memory = "the whole game" if options["activation"] == "exact" else "the previous run only"
-        change = "did not change" if options["practice"] == "none" else "changed exponentially"
-        sentences.append(f"Activations depended on {memory}, and their parameters {change} with practice.")
-    if options.get("contaminant"):
-        sentences.append(f"The likelihood allowed for {100 * options['contaminant']:g}% of uniform guesses.")
-    if bound := options.get("t0_max"):
-        bound = "each person's fastest scored response" if bound == "fastest_rt" else f"{bound:g} s"
-        sentences.append(f"Non-decision time was bounded by {bound}.")
-    if (deadline := options.get("deadline")) not in (None, "none"):
-        sentences.append(f"A missing response was scored as no decision within the {deadline:g} s deadline.")
-    elif deadline or options.get("activation"):
-        sentences.append("Trials without a response were not scored.")
-    return " ".join(sentences)
+    yield f"We fitted {title} {how}."
+    yield from study.model.methods()
+    yield from study.model.likelihood_methods()
+    if fixed := [f"{each.name} at {each.fixed:g}" for each in study.parameters if each.fixed is not None]:
+        yield f"We fixed {', '.join(fixed)}."
 
 
-def _data(results: Results) -> str:
-    study, spec = results.study, results.manifest["spec"]
+def _data(results: Results) -> Iterator[str]:
+    study, data = results.study, results.manifest["spec"]["data"]
     people = counted(len({person.participant for person in study.people}), "participant")
-    sizes = "; ".join(f"{cell_label(cell)}: {len(results.people[cell]):,}" for cell in results.cells)
-    people += f" ({sizes})" * (1 < len(results.people) == len(results.cells))
+    if 1 < len(results.people) == len(results.subgroups):
+        people += f" ({'; '.join(f'{each.label}: {len(own):,}' for each, own in results.people.items())})"
     trials, scored = sum(len(person.rows) for person in study.people), sum(results.scored_trials.values())
-    sentences = [f"The data were {trials:,} trials from {people}, of which {scored:,} were scored."]
-    if study.people[0].condition is not None:
-        sentences.append(
-            "Each condition was fitted separately, and contrasts of conditions were paired by person."
-        )
+    yield f"The data were {trials:,} trials from {people}, of which {scored:,} were scored."
+    if data.get("keep_rows"):
+        yield f"Only rows that met {data['keep_rows']} counted as trials."
     if (excluded := results.manifest["excluded"])["trials"]:
-        lost = f", including all those of {counted(excluded['participants'], 'participant')}"
-        sentences.append(
-            f"We had excluded {counted(excluded['trials'], 'trial')}{lost * bool(excluded['participants'])}."
-        )
-    unscored = [f"responses at or under {spec['rt_min']:g} s"] * bool(spec["rt_min"])
-    unscored += [f"trials that did not meet {spec['data']['score_where']}"] * bool(
-        spec["data"]["score_where"]
-    )
+        whole = excluded["participants"]
+        lost = f", including all those of {counted(whole, 'participant')}" if whole else ""
+        yield f"We had excluded {counted(excluded['trials'], 'trial')}{lost}."
+    if data.get("accept"):
+        yield f"We kept {', '.join(data['accept'])} whatever the screening found."
+    unscored = [f"responses at or under {study.rt_min:g} s"] if study.rt_min else []
+    if data["score_where"]:
+        bounded = study.model.censored_at != study.model.deadline
+        but = " (its upper bound on RT aside, which censored them)" if bounded else ""
+        unscored.append(f"trials that did not meet {data['score_where']}{but}")
     if unscored:
-        kept = ", but kept them in the trial history" * bool(study.model.segment)
-        sentences.append(f"We did not score {' or '.join(unscored)}{kept}.")
-    fixed = [f"{each.name} at {each.fixed:g}" for each in study.parameters if each.fixed is not None]
-    return " ".join(sentences + [f"We fixed {', '.join(fixed)}."] * bool(fixed))
+        kept = ", but kept them in the trial history" if study.model.segment else ""
+        yield f"We did not score {' or '.join(unscored)}{kept}."
+    if study.people[0].condition is not None:
+        yield "Each condition was fitted separately, and contrasts of conditions were paired by person."
 
 
 def _sampling(results: Results) -> str:
@@ -100,22 +86,21 @@ def _sampling(results: Results) -> str:
     ran = sorted({unit["iterations"] for unit in manifest["units"]})
     length = f"{ran[0]:,}" + f" to {ran[-1]:,}" * (len(ran) > 1)
     moves = {
-        "adaptive": "an annealed start in independent populations and proposals adapted during burn-in",
+        "adaptive": "an annealed start in independent ensembles and proposals adapted during burn-in",
         "classic": "migration during burn-in",
     }
     kept = f", and the last {sampler['keep_last']:,} were kept" if sampler["keep_last"] else ""
     return (
         f"Posteriors were sampled with cartsfit {manifest['packages'].get('cartsfit', '')} by"
-        " differential-evolution"
-        f" MCMC, with {moves[sampler['moves']]}: {sampler['chains']:,} chains of {length} iterations, of"
-        " which"
-        f" at least the first {sampler['burn_in']:,} were burn-in{kept} (seed {sampler['seed']})."
+        f" differential-evolution MCMC, with {moves[sampler['moves']]}: {sampler['chains']:,} chains of"
+        f" {length} iterations, of which at least the first {sampler['burn_in']:,} were burn-in{kept}"
+        f" (seed {sampler['seed']})."
     )
 
 
-def _verdict(manifest: Row) -> str:
-    agreeing = ", and the populations agreed within their Monte Carlo error"
-    agreeing *= manifest["spec"]["sampler"]["moves"] == "adaptive"
+def _verdict(manifest: dict[str, Any]) -> str:
+    adaptive = manifest["spec"]["sampler"]["moves"] == "adaptive"
+    agreeing = ", and the ensembles agreed within their Monte Carlo error" if adaptive else ""
     units = manifest["units"]
     short = sum(not unit["converged"] for unit in units)
     outcome = f"{short:,} of the {counted(len(units), 'fit')} did not" if short else "every fit did"
@@ -125,16 +110,15 @@ def _verdict(manifest: Row) -> str:
     )
 
 
-def _summaries(results: Results) -> str:
-    text = "We report posterior medians and 95% highest posterior density (HPD) intervals"
-    text += (
-        ", and the overlap η̂ of two posteriors (Pastore & Calcagnì, 2019)."
-        if len(results.people) > 1
-        else "."
-    )
-    averaged = any(row["parameter"].endswith("_mean") for row in results.summary["group"])
-    if averaged and len(results.study.people) > 1:
-        text += (
-            " Group averages of unpooled quantities weight the people with Dirichlet(1, …, 1) on each draw."
+def _summaries(results: Results) -> Iterator[str]:
+    yield "We report posterior medians and 95% highest posterior density (HPD) intervals."
+    if len({subgroup.group for subgroup in results.people}) > 1:
+        yield "Groups are also compared by the overlap η̂ of their posteriors (Pastore & Calcagnì, 2019)."
+    if "people" in set(results.groups["role"]) and len(results.study.people) > len(results.people):
+        # Tables that an earlier release wrote stay as they are until `summarize` makes them again.
+        how = (
+            "was, on each draw, their mean plus t(n − 1) times its standard error"
+            if "diff_median" in results.table("contrasts")
+            else "weighted them with Dirichlet(1, …, 1) on each draw"
         )
-    return text
+        yield f"A group's average of its people's values {how}."

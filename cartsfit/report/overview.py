@@ -1,11 +1,12 @@
 """The page's opening: whether the fit can be trusted, and which trials went into it."""
 
 import numpy as np
+import pandas as pd
 
-from cartsfit.analyses.groups import cell_label
 from cartsfit.analyses.overview import unscored_counts
-from cartsfit.report.parts import Section, Table, counted
-from cartsfit.report.results import MOST_CELLS, Results, split
+from cartsfit.analyses.screening import people_table
+from cartsfit.report.parts import Section, Table, counted, subgroup_labels
+from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 
 def headline(results: Results) -> str:
@@ -17,57 +18,81 @@ def headline(results: Results) -> str:
 
 
 def convergence(results: Results) -> Section:
-    units = results.manifest["units"]
-    short = [unit for unit in units if not unit["converged"]]
+    units = pd.DataFrame(results.manifest["units"]).fillna({"least_ess": 0})
+    short = units[~units["converged"]]
     parts: list[str | Table] = []
-    if short:
-        rows = [[unit["label"], unit["iterations"], "; ".join(unit["problems"])] for unit in short]
+    if len(short):
+        cells = {
+            "Fit": short["label"],
+            "Iterations": short["iterations"],
+            "Problem": short["problems"].map("; ".join),
+        }
         parts += [
             "Do not report these results yet: the group results below include the fits that fell short.",
-            Table("Fits that did not converge", ["Fit", "Iterations", "Problem"], rows, "manifest.json"),
+            Table("Fits that did not converge", pd.DataFrame(cells), "manifest.json"),
         ]
-    least = min(units, key=lambda unit: unit["least_ess"] or 0)
-    parts.append(f"The least effective sample size is {least['least_ess'] or 0:,.0f}, in {least['label']}.")
-    if invalid := sum(unit["nan_proposals"] for unit in units):
+    least = units.loc[units["least_ess"].astype(float).idxmin()]
+    parts.append(f"The least effective sample size is {least['least_ess']:,.0f}, in {least['label']}.")
+    if invalid := int(units["nan_proposals"].sum()):
         parts.append(f"{counted(invalid, 'proposal')} had no defined likelihood and counted as rejected.")
     for flag, meaning in (
         ("mostly_prior", "The data say little about these, whose posteriors are mostly the prior"),
         ("prior_conflict", "These lie far in a tail of their priors, which may be pulling them"),
     ):
-        flagged = split((row for row in results.summary["group"] if row[flag]), "parameter")
-        parts += [f"{meaning} in at least one group: {', '.join(flagged)}."] * bool(flagged)
+        if len(
+            flagged := results.groups["parameter"][results.groups[flag] & results.groups["leading"]].unique()
+        ):
+            parts.append(f"{meaning} in at least one group: {', '.join(flagged)}.")
     return Section("Convergence", parts)
 
 
 def exclusions(results: Results) -> Section:
-    study, manifest = results.study, results.manifest
+    study = results.study
     reasons = ["Outside score_where", "No response", f"RT ≤ {study.rt_min:g} s", "Filtered or empty"]
-    counts = {
-        cell: np.sum([unscored_counts(study, one) for one in people], 0)
-        for cell, people in results.people.items()
-    }
-    shown = np.flatnonzero(np.any(list(counts.values()), 0))
-    rows = [
-        [
-            cell_label(cell),
-            len(people),
-            sum(len(one.rows) for one in people),
-            results.scored_trials[cell],
-            *counts[cell][shown].tolist(),
-        ]
-        for cell, people in results.people.items()
+    members = results.people.values()
+    unscored = pd.DataFrame(
+        [np.sum([unscored_counts(study, one) for one in people], 0) for people in members], columns=reasons
+    )
+    trials = pd.DataFrame(
+        {
+            "Group": [subgroup.label for subgroup in results.people],
+            "People": list(map(len, members)),
+            "Trials": [sum(len(one.rows) for one in people) for people in members],
+            "Scored": list(results.scored_trials.values()),
+            **unscored.loc[:, unscored.any()],
+        }
+    )
+    parts: list[str | Table] = [Table("Trials, and why some were not scored", trials), _removed(results)]
+    parts += [*results.manifest["notes"], _oddities(results)]
+    if len(results.people) > MOST_SUBGROUPS:
+        parts.append(f"The figures show the first {MOST_SUBGROUPS} of the {len(results.people):,} groups.")
+    return Section("Data and exclusions", parts)
+
+
+def _removed(results: Results) -> str:
+    excluded, data = results.manifest["excluded"], results.manifest["spec"]["data"]
+    if not excluded["trials"]:
+        return "No participant or trial was excluded."
+    rules = [
+        f"data.{key}.{name}: {', '.join(labels)}"
+        for key in ("include", "exclude")
+        for name, labels in (data.get(key) or {}).items()
     ]
-    header = ["Group", "People", "Trials", "Scored", *(reasons[index] for index in shown)]
-    excluded, listed = manifest["excluded"], manifest["spec"]["data"]["exclude"]
-    removed = "data.exclude removed nothing."
-    if excluded["trials"]:
-        removed = (
-            f"data.exclude removed {counted(excluded['participants'], 'participant')} and"
-            f" {counted(excluded['trials'], 'trial')} in all ("
-            + "; ".join(f"{name}: {', '.join(labels)}" for name, labels in listed.items())
-            + ")."
-        )
-    parts: list[str | Table] = [Table("Trials, and why some were not scored", header, rows), removed]
-    if len(results.people) > MOST_CELLS:
-        parts.append(f"The figures show the first {MOST_CELLS} of the {len(results.people):,} groups.")
-    return Section("Data and exclusions", [*parts, *manifest["notes"]])
+    return (
+        f"The spec removed {counted(excluded['participants'], 'participant')} and"
+        f" {counted(excluded['trials'], 'trial')} in all ({'; '.join(rules)})."
+    )
+
+
+def _oddities(results: Results) -> Table:
+    people = people_table(results.study).to_pandas().dropna(subset=["problem", "oddity"], how="all")
+    if people["condition"].isna().all():
+        people = people.drop(columns="condition")
+    cells = {
+        "Participant": people["participant"],
+        "Group": subgroup_labels(people),
+        "Fitted by data.accept, although": people["problem"],
+        "Oddity": people["oddity"],
+    }
+    shown = pd.DataFrame(cells).dropna(axis=1, how="all")
+    return Table("People whom the screening noted, and who are in the results", shown, "people.parquet")

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cartsfit.analyses.derived import check_names
 from cartsfit.execution.ordered import in_order
 from cartsfit.execution.workers import Channel
-from cartsfit.files import atomic
-from cartsfit.report import drawing, overview, posteriors
+from cartsfit.report import figures, overview, posteriors
 from cartsfit.report.checks import checks
 from cartsfit.report.comparison import comparison
-from cartsfit.report.font import quick_font
+from cartsfit.report.derived import derived
 from cartsfit.report.methods import methods
-from cartsfit.report.parts import MOST_ROWS, Numeric, Plot, Table, number
-from cartsfit.report.practice import practice
+from cartsfit.report.parts import Numeric, Plot, Table, number
 from cartsfit.report.recovery import recovery
 from cartsfit.report.results import Results
 from cartsfit.report.traces import traces
+from cartsfit.store.folder import Folder
 
 SECTIONS = (
     overview.convergence,
@@ -26,7 +26,7 @@ SECTIONS = (
     posteriors.people,
     traces,
     checks,
-    practice,
+    derived,
     comparison,
     recovery,
     methods,
@@ -35,14 +35,14 @@ SECTIONS = (
 
 def write_report(results: Results, jobs: int | None) -> Path:
     """The page is written last, so Make can take it for the figures too."""
-    page, folder = results.folder / "report.html", results.folder / "figures"
+    page, files = "report.html", results.store.files
     sections = [section for section in (make(results) for make in SECTIONS) if section.parts]
     plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
-    page.unlink(missing_ok=True)
-    _remove_old_figures(folder, [plot.name for plot in plots])
-    with quick_font() as families:
-        drawn = in_order(partial(_save, folder, families), plots, jobs, lambda plot: f"drawing {plot.name}")
-        pictures = {plot.name: picture for plot, picture in zip(plots, drawn, strict=True)}
+    check_names(results.study.spec.model, "figure", [plot.name for plot in plots], ())
+    files.require_free(page, *(f"figures/{plot.name}.{kind}" for plot in plots for kind in ("pdf", "png")))
+    files.remove(files.find(page, "figures/*"))  # no figure of an earlier fit may linger
+    drawn = in_order(partial(_save, files), plots, jobs, lambda plot: f"drawing {plot.name}")
+    pictures = {plot.name: picture for plot, picture in zip(plots, drawn, strict=True)}
 
     environment = Environment(
         loader=PackageLoader("cartsfit.report", "."),
@@ -63,23 +63,11 @@ def write_report(results: Results, jobs: int | None) -> Path:
         stale=results.stale,
         sections=sections,
         pictures=pictures,
-        most_rows=MOST_ROWS,
     )
-    with atomic(page) as temporary:
+    with files.writing(page) as temporary:
         temporary.write_text(html, encoding="utf-8")
-    return page
+    return results.folder / page
 
 
-def _save(folder: Path, families: list[str], plot: Plot, channel: Channel) -> drawing.Picture:
-    return drawing.save(plot, folder, families)
-
-
-def _remove_old_figures(folder: Path, names: list[str]) -> None:
-    """No figure of an earlier fit may linger, and no file of the user's may go: so ours are listed."""
-    listing = folder / ".figures"
-    old = set(listing.read_text().split()) if listing.exists() else set()
-    for path in folder.glob("*.p*"):
-        if path.stem in old and path.suffix in (".pdf", ".png"):
-            path.unlink()
-    with atomic(listing) as temporary:
-        temporary.write_text("\n".join(names))
+def _save(files: Folder, plot: Plot, channel: Channel) -> figures.Picture:
+    return figures.save(plot, files)

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+import pandas as pd
 from matplotlib.figure import Figure
-
-from cartsfit.report.results import Row
 
 MOST_ROWS = 600
 
@@ -20,9 +19,12 @@ class Plot:
 @dataclass(frozen=True)
 class Table:
     caption: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
+    cells: pd.DataFrame
     source: str = ""  # the file that has all of it
+
+    @property
+    def shown(self) -> list[tuple[object, ...]]:
+        return list(self.cells.head(MOST_ROWS).itertuples(index=False, name=None))
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,12 @@ class Section:
 
 
 def number(value: object) -> str:
-    if value is None:
+    if pd.isna(value):
         return ""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 100 else f"{value:#.3g}"
+        return f"{value:,.0f}" if isinstance(value, int) or 100 <= abs(value) < 1e12 else f"{value:#.3g}"
     return str(value)
 
 
@@ -45,12 +47,25 @@ class Numeric(str):
     """Text that is aligned as a number."""
 
 
-def interval(row: Row, prefix: str = "") -> Numeric:
-    return Numeric(f"{number(row[f'{prefix}hpd_low'])} to {number(row[f'{prefix}hpd_high'])}")
+def written(write: Callable[..., str], *columns: pd.Series) -> pd.Series:
+    """Numbers as text, which is empty where the first is missing."""
+    texts = ["" if pd.isna(values[0]) else write(*values) for values in zip(*columns, strict=True)]
+    return pd.Series(list(map(Numeric, texts)), columns[0].index, object)
 
 
-def overlap_text(overlap: float) -> Numeric:
-    return Numeric("< 0.001" if overlap < 0.001 else f"{overlap:.3f}")
+def intervals(table: pd.DataFrame, prefix: str = "hpd_") -> pd.Series:
+    return written(
+        lambda low, high: f"{number(low)} to {number(high)}", table[f"{prefix}low"], table[f"{prefix}high"]
+    )
+
+
+def overlap_text(overlap: float) -> str:
+    return "< 0.001" if overlap < 0.001 else f"{overlap:.3f}"
+
+
+def subgroup_labels(table: pd.DataFrame, side: str = "") -> pd.Series:
+    group, condition = f"group{side}", f"condition{side}"
+    return table[group] + ", " + table[condition] if condition in table else table[group]
 
 
 def counted(count: int, one: str, many: str = "") -> str:

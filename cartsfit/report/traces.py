@@ -3,13 +3,15 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from cartsfit.fitting.units import Unit
-from cartsfit.report import drawing
+from cartsfit.models.presentation import Subgroup
+from cartsfit.report import figures
 from cartsfit.report.parts import Plot, Section
-from cartsfit.report.results import Results, Row
+from cartsfit.report.results import Results
 
 _UNITS, _GROUP_MEANS, _PANELS, _CHAINS, _DRAWS = 2, 9, 12, 24, 250
 
@@ -23,32 +25,21 @@ def traces(results: Results) -> Section:
         caption = (
             f"Stored draws of up to {_CHAINS} chains of {unit.label}{which}: any group means, and the"
             " parameters with the least effective sample size. The colours, which are the independently"
-            " started"
-            " populations, should be well mixed, and no panel should drift."
+            " started ensembles, should be well mixed, and no panel should drift."
         )
         plots.append(Plot(f"traces_{place}", caption, partial(_draw, results, unit)))
     return Section("Traces", plots)
 
 
-def _chosen(results: Results, unit: Unit) -> list[Row]:
-    members = {None, *(person.participant for person in unit.people)}
-    sampled = {parameter.name for parameter in results.study.free}
-    sampled |= set(results.store.group_draws(unit.group, unit.condition))
-    rows = [
-        row
-        for level in results.summary.values()
-        for row in level
-        if (row["group"], row.get("condition")) == (unit.group, unit.condition)
-        and row["participant"] in members
-        and row["parameter"] in sampled
-    ]
-    means = [row for row in rows if row["level"] == "group" and row["parameter"].endswith("_mu")]
-    rest = sorted((row for row in rows if row not in means[:_GROUP_MEANS]), key=_least_ess)
-    return [*means[:_GROUP_MEANS], *rest][:_PANELS]
-
-
-def _least_ess(row: Row) -> float:
-    return min(row["ess_bulk"] or 0, row["ess_tail"] or 0)
+def _chosen(results: Results, unit: Unit) -> pd.DataFrame:
+    groups, people = results.groups, results.participants
+    members = people["participant"].isin([person.participant for person in unit.people])
+    free = people["parameter"].isin([parameter.name for parameter in results.study.free])
+    rows = pd.concat([groups[groups["role"] != "people"], people[members & free]], ignore_index=True)
+    rows = Subgroup(unit.group, unit.condition).rows(rows)
+    rows = rows.assign(ess=rows[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1))
+    means = rows[(rows["role"] == "centre") & rows["leading"].eq(True)][:_GROUP_MEANS]
+    return pd.concat([means, rows.drop(means.index).sort_values("ess", kind="stable")])[:_PANELS]
 
 
 def _draw(results: Results, unit: Unit) -> Figure:
@@ -56,10 +47,10 @@ def _draw(results: Results, unit: Unit) -> Figure:
     people = {person.participant: person for person in unit.people}
     populations = np.array(store.records[unit].populations)
     chains = np.random.default_rng(0).permutation(len(populations))[:_CHAINS]
-    colours = drawing.colours_for(np.unique(populations).tolist())
-    figure, axes = drawing.panels(len(rows), 4, widest=2.3, height=1.35, below=0.35)
-    for panel, row in zip(axes, rows, strict=True):
-        name, person = row["parameter"], people.get(row["participant"])
+    colours = figures.colours_for(np.unique(populations).tolist())
+    figure, axes = figures.panels(len(rows), 4, widest=2.3, height=1.35, below=0.35)
+    for panel, row in zip(axes, rows.itertuples(), strict=True):
+        name, person = row.parameter, people.get(row.participant)
         draws = (
             store.person_draws(person, [name]) if person else store.group_draws(unit.group, unit.condition)
         )
@@ -68,8 +59,8 @@ def _draw(results: Results, unit: Unit) -> Figure:
         shades = [colours[population] for population in populations[chains]]
         panel.add_collection(LineCollection(lines, colors=shades, linewidths=0.35, alpha=0.7))
         panel.autoscale_view()
-        owner = f" of {drawing.short(person.participant, 12)}" if person and len(people) > 1 else ""
-        panel.set_title(f"{drawing.short(name + owner)}\nESS {_least_ess(row):,.0f}")
+        owner = f" of {figures.short(person.participant, 12)}" if person and len(people) > 1 else ""
+        panel.set_title(f"{figures.short(name + owner)}\nESS {row.ess:,.0f}")
     for panel in axes[-4:]:
         panel.set_xlabel("stored draw")
     return figure

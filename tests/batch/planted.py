@@ -45,7 +45,7 @@ def plant(spec, linked_draws, unconverged=()):
     """Store `linked_draws(study, person, name, noise)` as the posterior, and write the tables."""
     study, rng = load_study(spec), np.random.default_rng(2)
     store = Store(study)
-    clear(store, force=False)
+    clear(store, store.units, False, print)
     for unit in store.units:
         own, linked = [], []
         for person in unit.people:

@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 
 from tests.batch.planted import near, plant, read, run, simulate, write_spec
 
-TCM = {"model": "tcm", "options": {"deadline": 2.5}}
+TCM = {"model": "tcm", "pooling": "group", "options": {"deadline": 2.5}}
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +44,8 @@ def test_criteria_equal_their_definitions(compared, where, people):
         both = np.concatenate(each, 1)
         pointwise[name], k, p_loo = array_stats.loo(both.T[:, None])
         difference = pointwise[name] - pointwise["free"]
+        by_person = [own.sum() for own in np.split(difference, np.cumsum([len(one.T) for one in each])[:-1])]
+        sample = by_person if len(people) > 1 else difference
         row = read(stores["zero"], "comparison", model=name, **where).row(0, named=True)
         expected = {
             "trials": both.shape[1],
@@ -51,7 +53,8 @@ def test_criteria_equal_their_definitions(compared, where, people):
             "se_loo": np.sqrt(both.shape[1]) * pointwise[name].std(ddof=1),
             "p_loo": p_loo.sum(),
             "elpd_diff": difference.sum(),
-            "se_diff": np.sqrt(both.shape[1]) * difference.std(ddof=1),
+            "se_diff": np.sqrt(len(sample)) * np.std(sample, ddof=1),
+            "se_diff_trials": np.sqrt(both.shape[1]) * difference.std(ddof=1),
             "pareto_k_max": k.max(),
             "waic": -2 * (logsumexp(both, 0, b=1 / len(both)) - both.var(0, ddof=1)).sum(),
         }
@@ -73,7 +76,13 @@ def test_the_best_model_is_shown_first(compared):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ({"rt_min": 0.8}, "trials of 's01' against"),
+        ({"rt_min": 0.351}, "one in data.score_where) is 0.351 s against 0.35 s"),
+        (
+            {"score_where": "rt < 2.499"},
+            "the upper bound on RTs (in data.score_where) is 2.499 s against 2.5 s",
+        ),
+        ({"deadline": 2.6}, "options.deadline is 2.6 s against 2.5 s"),
+        ({"score_where": "trial > 1"}, "trials of 's01' against"),
         ({"exclude": {"participant": ["s02"]}}, "only one has participant 's02'"),
         ({"path": "slower.parquet"}, "the rt of 's01' differs"),
     ],
@@ -83,7 +92,10 @@ def test_fits_of_different_trials_are_refused(compared, tmp_path, data, message)
     trials = pl.read_parquet(stores["free"].study.spec.data.path)
     trials.write_parquet(tmp_path / "trials.parquet")
     trials.with_columns(pl.col("rt") + 0.001).write_parquet(tmp_path / "slower.parquet")
-    other = write_spec(tmp_path, "free", **TCM, data=data)
+    keys = {**TCM, "options": {"deadline": data.get("deadline", 2.5)}}
+    other = write_spec(
+        tmp_path, "free", **keys, data={name: own for name, own in data.items() if name != "deadline"}
+    )
     plant(other, near(truth, 0.03))
     assert message in run("compare", other.path, stores["free"].study.spec.path, status=2).stderr
     assert not (other.output / "comparison.parquet").exists()
@@ -94,7 +106,12 @@ def test_a_free_kappa_is_preferred_only_where_kappa_is_not_1(tmp_path, kappa):
     known = {"rho": 0.27, "lambda": 3.4, "tau": 0.13, "w": 0.53, "t0": 0.54}
     spread = dict.fromkeys([*known, "kappa"], 0)
     plan = {"blocks": 16, "groups": {"all": 1}, "values": {**known, "kappa": kappa}, "spread": spread}
-    keys = {**TCM, "simulate": plan, "sampler": {"chains": 16, "burn_in": 200, "stop_early": True}}
+    keys = {
+        **TCM,
+        "pooling": "none",
+        "simulate": plan,
+        "sampler": {"chains": 16, "burn_in": 200, "stop_early": True},
+    }
     fixed = {name: {"fixed": value} for name, value in known.items()}
     free = write_spec(tmp_path, "free", **keys, parameters=fixed)
     one = write_spec(tmp_path, "one", **keys, parameters={**fixed, "kappa": {"fixed": 1}})

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cartsfit.posterior.averages import Average, distributions, draw_weights, share_ahead
-from cartsfit.posterior.overlap import contrast, overlap
-from cartsfit.posterior.summaries import against_prior, describe, hpd
+from cartsfit.posterior.averages import distributions, share_ahead
+from cartsfit.posterior.overlap import overlap
+from cartsfit.posterior.summaries import against_prior, describe, hpd, prior_share
 
 samples = st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=80).map(np.array)
 
@@ -92,33 +92,24 @@ def test_overlap_is_a_symmetric_share(a, b):
     assert overlap(np.resize(a, 4000), np.resize(b, 4000) + 3e6) == 0
 
 
-def test_two_groups_from_one_population_differ_credibly_about_5_percent_of_the_time():
-    rng = np.random.default_rng(4)
-    studies, draws, noise = 1000, 500, 0.2
-    groups = []
-    for _ in range(2):
-        average = Average(studies, draws)
-        for _ in range(30):
-            estimates = rng.normal(0, np.hypot(1, noise), (studies, 1))
-            average.add(
-                estimates + noise * rng.normal(size=draws), draw_weights(rng, draws), np.ones(studies, bool)
-            )
-        groups.append(average.draws())
-    found = contrast(*groups)
-    assert 0.03 < np.mean((found["diff_hpd_low"] > 0) | (found["diff_hpd_high"] < 0)) < 0.075
+def test_the_priors_share_of_a_normal_posterior():
+    # The data fix a − b and c, and say nothing of a + b.
+    likelihood = np.array([[100, -100, 0], [-100, 100, 0], [0, 0, 3]])
+    covariance = np.linalg.inv(likelihood + np.eye(3))
+    a, b, c = draws = np.random.default_rng(4).multivariate_normal([1, 2, 3], covariance, 20000).T
+    found = prior_share(np.stack([a + b, a - b, c]), draws, np.eye(3))
+    assert found == pytest.approx([1, 1 / 201, 1 / 4], rel=0.05)
 
 
 def test_share_ahead_equals_a_count_over_all_pairs():
     rng = np.random.default_rng(5)
-    a = rng.normal(size=(30, 3, 1)) + np.arange(3)[:, None] + 0.3 * rng.normal(size=(30, 3, 50))
-    b = rng.normal(1, 2, size=(20, 2, 1)) + 0.3 * rng.normal(size=(20, 2, 50))
-    weights_a, weights_b = rng.exponential(size=(30, 50)), rng.exponential(size=(20, 50))
+    a = rng.normal(size=(30, 3, 1)) + np.arange(3)[:, None] + 0.01 * rng.normal(size=(30, 3, 2000))
+    b = rng.normal(1, 2, size=(20, 2, 1)) + 0.01 * rng.normal(size=(20, 2, 2000))
     a[:10, 2] = np.nan
-    found = share_ahead(*distributions([a, b], [weights_a, weights_b]))
-    for i, j in np.ndindex(3, 2):
-        pairs = weights_a[:, None] * weights_b * ~np.isnan(a[:, None, i])
-        expected = (pairs * (a[:, None, i] > b[:, j])).sum((0, 1)) / pairs.sum((0, 1))
-        assert found[i, j] == pytest.approx(expected, abs=0.02)
-        assert found[i, j].mean() == pytest.approx(expected.mean(), abs=0.001)
-    tied = distributions([np.ones_like(a), np.ones_like(b)], [weights_a, weights_b])
-    assert share_ahead(*tied) == pytest.approx(0.5)
+    shares, estimate = share_ahead(*distributions([a, b]), rng)
+    for row, (i, j) in enumerate(np.ndindex(3, 2)):
+        wins = a[~np.isnan(a[:, i, 0]), None, i] > b[:, j]
+        assert shares[row] == pytest.approx(wins.mean(), abs=0.002)
+        delong = sum(each.var(ddof=1) / len(each) for each in (wins.mean((1, 2)), wins.mean((0, 2))))
+        assert 1 < estimate.draws[row].std() / np.sqrt(delong) < 1.15
+    assert share_ahead(*distributions([np.ones_like(a), np.ones_like(b)]), rng)[0] == pytest.approx(0.5)

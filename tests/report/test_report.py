@@ -12,11 +12,11 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from cartsfit.report import drawing, page
+from cartsfit.report import figures, page
 from cartsfit.report.densities import density, enclosed_mass
-from cartsfit.report.font import quick_font
 from cartsfit.report.parts import Plot
 from cartsfit.report.results import Results
+from cartsfit.store.folder import Folder
 from tests.batch.planted import near, plant, read, run, simulate, write_spec
 
 ODD = "<script>x()</script> $\\frac{$ ../年"
@@ -84,7 +84,8 @@ def test_the_tables_and_the_methods_say_what_was_stored(car):
     (row,) = read(car.store, "summary", parameter="a_mu", group="_young").to_dicts()
     assert f"|a_mu||_young||{row['median']:#.3g}||{row['hpd_low']:#.3g} to {row['hpd_high']:#.3g}|" in text
     (contrast,) = read(car.store, "contrasts", parameter="a_mu").to_dicts()
-    assert f"|a_mu||{ODD}||_young||{contrast['overlap']:.3f}|" in text
+    assert f"|a_mu||{ODD}||_young||{contrast['diff_median']:#.3g}|" in text
+    assert f"|{contrast['diff_pct_above_zero']:.1f}||{contrast['overlap']:.3f}|" in text
     for fact in (
         "288 trials from 6 participants",
         "kappa at 1.25",
@@ -149,13 +150,13 @@ def test_a_browser_shows_every_figure_and_runs_no_label(car, tmp_path):
     command = [browser, *(f"--{flag}" for flag in flags), (tmp_path / "probe.html").as_uri()]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=True).stdout
     found = json.loads(html.unescape(re.search("<body>(.*)</body>", shown)[1]))
-    figures = len(list(car.store.folder.glob("figures/*.png")))
-    assert found == {"drawn": [True] * figures, "scripts": 0, "overflow": 0, "label": ODD}
+    count = len(list(car.store.folder.glob("figures/*.png")))
+    assert found == {"drawn": [True] * count, "scripts": 0, "overflow": 0, "label": ODD}
 
 
 def test_what_another_fit_made_is_left_out_and_only_our_figures_are_removed(copied):
     predictions = copied.folder / "predictions.parquet"
-    pl.read_parquet(predictions).write_parquet(predictions, metadata={"cartsfit_digest": "another"})
+    Folder(copied.folder).write_table(predictions, pl.read_parquet(predictions).to_arrow(), "another")
     (copied.folder / "figures" / "mine.png").write_text("")
     assert "Left out predictions.parquet" in run("report", copied.config).stderr
     assert "another fit or spec: predictions.parquet" in text_of(copied.folder / "report.html")
@@ -171,10 +172,10 @@ def test_the_switching_figures(switching):
     plots = plots_of(switching)
     assert {"practice", "activation", "ahead_v", "ahead_slope_cued", "checks_1_2", "checks_2"} < set(plots)
     assert [len(plots[name].draw().axes) for name in ("practice", "activation", "checks_2")] == [6, 6, 2]
-    # The older group has the far lower drift, so it is never ahead: only the lowest band is filled.
+    # The younger group has the far higher drift, so it is always ahead: only the highest band is filled.
     panel = plots["ahead_drift_scaled"].draw().axes[0]
-    assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 71-80, post", "game, 21-30, post")
-    assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [True] + [False] * 9
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 21-30, post", "game, 71-80, post")
+    assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [False] * 9 + [True]
 
 
 def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
@@ -185,8 +186,8 @@ def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
     run("fit", spec.path, "--allow-unconverged")
     run("recover", spec.path, "-n", 5, "--truth", "prior", "-j", 1)
     run("report", spec.path)
-    figures = {path.stem for path in spec.output.glob("figures/*.pdf")}
-    assert figures == {"group_means", "people", "traces_1", "recovery", "calibration"}
+    drawn = {path.stem for path in spec.output.glob("figures/*.pdf")}
+    assert drawn == {"traces_1", "recovery", "calibration"}
     assert "the logistic regression hit ~ 1 to each person alone" in text_of(spec.output / "report.html")
 
 
@@ -198,16 +199,5 @@ def test_densities_are_those_of_the_draws():
     assert mass == pytest.approx(stats.chi2.cdf(across**2 + ((up[:, None] - 5) / 3) ** 2, 2), abs=0.04)
 
 
-def test_the_cut_down_font_draws_any_label_as_the_whole_one_does(tmp_path):
-    def draw():
-        figure, (panel,) = drawing.panels(1, 1)
-        panel.set(title="AV η̂ = −0.5 × σ…", xlabel="Ältere, молодые", ylabel="To")
-        return figure
-
-    with quick_font() as families:
-        quick = drawing.save(Plot("quick", "", draw), tmp_path, families)
-    assert quick == drawing.save(Plot("whole", "", draw), tmp_path, ["DejaVu Sans"])
-
-
 def test_long_labels_keep_both_ends():
-    assert drawing.short("a very long label\nthat ends in 007") == "a very long label…s in 007"
+    assert figures.short("a very long label\nthat ends in 007") == "a very long label…s in 007"

@@ -1,7 +1,23 @@
 """What the model adds to the results and the report."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from cartsfit.models.presentation import Presentation
+from cartsfit.models.tasks.labels import CAR_LEVELS, SWITCHING_LEVELS
 
 
 class RegressionPresentation(Presentation):
-    pass
+    options: Any
+    formula: Any
+    level_labels = {**CAR_LEVELS, **SWITCHING_LEVELS}  # noqa: RUF012
+
+    @property
+    def title(self) -> str:  # type: ignore[override]
+        return f"the {self.options.family} regression {self.options.formula}"
+
+    def outcome_columns(self) -> Sequence[str]:
+        return (*super().outcome_columns(), *self.formula.outcome_variables)
+
+    def methods(self) -> Sequence[str]:
+        return [f"It was fitted to the trials where {self.options.where}."] if self.options.where else []

@@ -5,8 +5,8 @@ import io
 import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
@@ -19,15 +19,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from cartsfit.analyses.groups import Cell, cell_label
-from cartsfit.files import atomic
+from cartsfit.models.presentation import Subgroup
 from cartsfit.report.parts import Plot
+from cartsfit.store.folder import Folder
 
 WIDTH = 7.0  # inches: two columns of a journal
 DPI = 300
-GREY = "#8a8a8a"
+BLUE, GREY = "#0072b2", "#8a8a8a"
 MOST_PANELS = 24
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # safe for colour blindness
+_COLOURS = (BLUE, "#d55e00", "#009e73", "#cc79a7")  # safe for colour blindness
 _STYLE = {
     "text.parse_math": False,  # a label with $ in it stays text
     "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
@@ -68,13 +68,13 @@ def short(label: object, most: int = 26) -> str:
 def colours_for(keys: Sequence[Any]) -> dict[Any, Any]:
     """Many groups tend to be ordered, as ages are, so they get a ramp."""
     ramp = mpl.colormaps["viridis"](np.linspace(0, 0.9, len(keys)))
-    return dict(zip(keys, _COLOURS if len(keys) <= 4 else map(tuple, ramp), strict=False))
+    return dict(zip(keys, _COLOURS if len(keys) <= len(_COLOURS) else map(tuple, ramp), strict=False))
 
 
-def cell_colours(cells: Sequence[Cell]) -> tuple[dict[Any, Any], dict[str, Any]]:
-    """By cell, and by label for a legend."""
-    colours = colours_for(cells)
-    return colours, {cell_label(cell): colour for cell, colour in colours.items()}
+def subgroup_colours(subgroups: Sequence[Subgroup]) -> tuple[dict[Any, Any], dict[str, Any]]:
+    """By subgroup, and by label for a legend."""
+    colours = colours_for(subgroups)
+    return colours, {subgroup.label: colour for subgroup, colour in colours.items()}
 
 
 def pages(stem: str, names: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
@@ -168,19 +168,26 @@ def _pin_labels(figure: Figure, only_empty: bool) -> None:
             axis.set_label_coords(x, y, figure.transFigure)
 
 
-def save(plot: Plot, folder: Path, families: Sequence[str]) -> Picture:
-    """Write the figure as PDF and PNG."""
-    with matplotlib.style.context(["default", _STYLE, {"font.family": families}]), warnings.catch_warnings():
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def save(plot: Plot, files: Folder) -> Picture:
+    """Write the figure as PDF and PNG."""
+    with style():
         figure = plot.draw()
+        figure.set_dpi(DPI)
         canvas = FigureCanvasAgg(figure)
         _pin_labels(figure, only_empty=True)
         canvas.draw()
         _pin_labels(figure, only_empty=False)
         image = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-        with atomic(folder / f"{plot.name}.pdf") as path:
+        with files.writing(f"figures/{plot.name}.pdf") as path:
             figure.savefig(path, format="pdf", metadata={"CreationDate": None})
-    with atomic(folder / f"{plot.name}.png") as path:
+    with files.writing(f"figures/{plot.name}.png") as path:
         image.save(path, "png", dpi=(DPI, DPI), compress_level=2)
     small, embedded = image.reduce(2), io.BytesIO()
     small.save(embedded, "webp", quality=88, method=1)
