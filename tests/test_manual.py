@@ -48,6 +48,15 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     assert "older − young" in capsys.readouterr().out
 
 
+@pytest.mark.filterwarnings("ignore::cartsfit.ConvergenceWarning")
+def test_the_python_page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, (code,) = {}, blocks("docs/python.md", "python")
+    exec(code.replace("spec = {", f"spec = {{'sampler': {TINY}, "), names)
+    assert list(names["comparison"]["model"]) == ["free", "fixed"]
+    assert names["draws"].posterior["kappa"].shape == (16, 20, 3)
+
+
 def test_the_reference_pages_commands(tmp_path, monkeypatch):
     """On a tiny project that has every spec they name. The SLURM tests submit for real."""
     monkeypatch.chdir(tmp_path)
@@ -67,7 +76,7 @@ def test_the_reference_pages_commands(tmp_path, monkeypatch):
     shown = {tuple(words) for page in pages for words in commands(page, "cartsfit")}
     for words in sorted(shown):
         run(*(word for word in words if word != "--submit"), status=3 if words[0] == "fit" else 0)
-    assert {"predict", "compare", "recover", "report", "slurm"} <= {words[0] for words in shown}
+    assert {"predict", "compare", "export", "recover", "report", "slurm"} <= {words[0] for words in shown}
 
 
 def test_the_readmes_start_works_from_a_wheel_outside_the_checkout(tmp_path):

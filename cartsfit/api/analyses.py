@@ -76,8 +76,9 @@ def write_evaluation(spec: Spec, params: Path | None, output: Path, say: Callabl
     """Each trial's log likelihood and latent states, at the given values or else the posterior medians."""
     check_destination(output, [*data_files(spec), *([params] if params else [])])
     if params:
-        study = load_study(spec)
-        values = GivenValues(params).values(study, say)
+        given = GivenValues(params)
+        study = load_study(given.suited(spec, say))
+        values = given.values(study, say)
     else:
         store = open_results(spec)
         study, values = store.study, posterior_medians(store)

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cartsfit.api import THREAD_VARIABLES
 from cartsfit.errors import InputError, RunError
+from cartsfit.execution.workers import InterruptedRunError
 
 
 def say(text: str) -> None:
@@ -28,6 +29,11 @@ def as_a_command(jobs: int | None = None) -> Iterator[None]:
             yield
     except OSError as error:
         raise RunError(str(error)) from error
+    except RunError as error:
+        # Ctrl-C must end a loop over fits, even one that passes over those that fail.
+        if isinstance(error.__cause__ or error, InterruptedRunError):
+            raise KeyboardInterrupt(str(error)) from None
+        raise
     finally:
         for name in THREAD_VARIABLES:
             os.environ.pop(name, None)

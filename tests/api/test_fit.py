@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import matplotlib as mpl
@@ -18,6 +19,7 @@ import cartsfit
 from cartsfit.api import THREAD_VARIABLES
 from cartsfit.api.inputs import as_spec
 from tests.api.studies import SAMPLER, SPEC, assert_same_draws, trials
+from tests.batch.projects import iteration, meddle
 from tests.cli.samples import run
 
 ROOT = Path(__file__).parents[2]
@@ -109,6 +111,18 @@ def test_a_fit_never_shows_a_later_fits_tables():
     cartsfit.fit(other, table, jobs=1, force=True)
     with pytest.raises(cartsfit.RunError, match="fitted again"):
         first.table("summary")
+
+
+def test_ctrl_c_is_a_keyboard_interrupt(fit, monkeypatch):
+    def interrupt(run, participants):
+        if iteration(run) == 30:
+            os.kill(os.getppid(), signal.SIGINT)
+            time.sleep(0.6)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="checkpoints are kept"):
+        meddle(patch, interrupt)
+        cartsfit.fit(SPEC, trials(), jobs=1)
+    assert_same_draws(cartsfit.fit(SPEC, trials(), jobs=1).folder, fit.folder)
 
 
 def test_an_unconverged_fit_says_so(fit):

@@ -20,7 +20,7 @@ def test_the_commented_keys_are_valid(tmp_path, task):
     run("init", task, tmp_path)
     config = tmp_path / "config.yaml"
     config.write_text(re.sub(r"^( *)# ( *\w+:( |$))", r"\1\2", config.read_text(), flags=re.MULTILINE))
-    assert "fixed at 1" in run("check", config, data="{path: trials.csv}").stdout
+    assert "fixed at" in run("check", config, data="{path: trials.csv}").stdout
 
 
 def test_nothing_is_overwritten(tmp_path):

@@ -24,7 +24,7 @@ def simulate(tmp_path):
 def test_the_samples_come_from_their_specs(simulate, config):
     trials, truth = simulate(config)
     assert_frame_equal(trials, pl.read_csv(SAMPLES / f"{config.stem}.csv"), abs_tol=2e-6)
-    assert_frame_equal(truth, pl.read_csv(SAMPLES / f"{config.stem}_truth.csv"))
+    assert_frame_equal(truth, pl.read_csv(SAMPLES / f"{config.stem}_truth.csv"), check_dtypes=False)
 
 
 def test_values_follow_the_block_without_any_data(simulate):
@@ -40,6 +40,7 @@ def test_values_follow_the_block_without_any_data(simulate):
 
 def test_given_values_on_the_built_in_design(simulate, tmp_path):
     values = pl.read_csv(SAMPLES / "car_truth.csv")[:2].with_columns(t0=pl.Series([0.1, 1.4]))
+    values = values.drop("contaminant")
     values.write_csv(tmp_path / "values.csv")
     trials, truth = simulate(CAR, "--params", tmp_path / "values.csv", options__contaminant=0)
     assert_frame_equal(truth, values)

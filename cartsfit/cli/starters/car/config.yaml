@@ -6,10 +6,11 @@
 #
 # Paths are relative to this file. Only `model` and `data.path` are required.
 model: tcm
-pooling: group                # each group is one hierarchical fit; none fits each person alone
+# pooling: none               # each person alone; the default fits each group hierarchically
+# priors: published           # the paper's, for a replication
 
 data:
-  # trials.csv is simulated. Put yours here: Parquet, CSV or TSV; a glob; or raw/{participant}.csv.
+  # trials.csv is simulated. Put yours here: Parquet, CSV, TSV or xlsx; a glob; or raw/{participant}.csv.
   # One row a trial: participant, group, block, trial, item_a, item_b, response (old, new, empty), rt.
   path: trials.csv
   # participants: people.csv                       # joined on participant, to give group
@@ -17,15 +18,17 @@ data:
   # values: {response: {old: [4], new: [1]}}       # our value: your file's values
   # rt_unit: ms                                    # default: s
   # rt_min: 0.35                                   # seconds; faster trials update memory, unscored
+  # keep_rows: phase == "main"                     # other rows are not trials
   # exclude: {participant: [s07]}                  # whole people, groups or blocks
+  # accept: [s03]                                  # fit them although they fail the screening
   # score_where: trial > 1                         # never delete rows: the history is the model
 
 options:
   deadline: 2.5               # seconds; a missing response is a timeout. none leaves it unscored
-  # contaminant: 0.02         # the share of guesses
+  # contaminant: 0.02         # a fixed share of guesses; the default estimates it
   # t0_max: 1.5               # seconds, or fastest_rt
 
-# parameters:                 # rho, lambda, alpha, kappa, gamma, tau, nu, a, w, t0
+# parameters:                 # `cartsfit check` lists them with their priors
 #   kappa: {fixed: 1}
 #   tau: {mu: "normal(-2, 1)", sigma: "half_normal(1)"}
 

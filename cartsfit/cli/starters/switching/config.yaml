@@ -6,10 +6,11 @@
 #
 # Paths are relative to this file. Only `model` and `data.path` are required.
 model: task_switching
-pooling: none                 # each person is fitted alone; group fits each group hierarchically
+# pooling: none               # each person alone; the default pools if every group has 5 people
+# priors: published           # the paper's, for a replication
 
 data:
-  # trials.csv is simulated. Put yours here: Parquet, CSV or TSV; a glob; or raw/{participant}.csv.
+  # trials.csv is simulated. Put yours here: Parquet, CSV, TSV or xlsx; a glob; or raw/{participant}.csv.
   # One row a trial: participant, group, game, trial, task, rt, and then either
   #   response, with a column named after each task that holds the response it calls for, or
   #   correct and congruent.
@@ -18,18 +19,21 @@ data:
   # columns: {task: cue, rt: ReactionTime}         # our name: your file's name
   # values: {task: {colour: [COLOR, C], shape: [SHAPE, S]}}   # our value: your file's values
   # rt_unit: ms                                    # default: s
+  # keep_rows: phase == "main"                     # other rows are not trials
   # exclude: {participant: [s07]}                  # whole people, groups or games
+  # accept: [s03]                                  # fit them although they fail the screening
   # score_where: trial > 1                         # never delete rows: the history is the model
 
 options:
   activation: exact           # previous_run is the paper's approximation
   # practice: none            # the default only when everyone has one game
   # responses: 4              # how many there are, for a table with correct and congruent
-  # contaminant: 0.05         # the share of guesses
+  # contaminant: 0.05         # a fixed share of guesses; the default estimates it
+  # deadline: 5               # seconds; needed if a response is missing, which is then a timeout
 
 # parameters:                 # `cartsfit check` lists them with their priors
-#   sigma: {fixed: 1}
-#   t0: {prior: "uniform(0, 0.8)"}
+#   delta_h: {fixed: 0}
+#   alpha: {mu: "normal(1, 0.5)"}
 
 sampler:
   chains: 100
