@@ -10,7 +10,7 @@ from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study, load_study
 from cartsfit.models.loading import load_model
-from cartsfit.models.timed import CONTAMINANT
+from cartsfit.models.sequential import CONTAMINANT
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec

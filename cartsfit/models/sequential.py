@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.lanes import WIDTH
 from cartsfit.lanes.compiling import INLINE_OPTIONS
@@ -21,9 +22,19 @@ from cartsfit.rules.draws import Rule, draw_after, draw_inside
 from cartsfit.rules.guesses import Guesses
 from cartsfit.rules.kernel import Kernel, build_kernel
 from cartsfit.rules.tally import FIRST_INPUT, LOG_LIKELIHOOD
-from cartsfit.spec.priors import Floats
+from cartsfit.spec.links import LOGIT
+from cartsfit.spec.priors import Floats, parse_prior
 from cartsfit.trials import Column, Person
 
+CONTAMINANT = Parameter(
+    "contaminant",
+    LOGIT,
+    mu=parse_prior("normal(-4, 1)"),
+    sigma=parse_prior("half_normal(1)"),
+    prior=parse_prior("normal(-4, 1.25)"),
+    typical=0.02,
+    spread=0.5,
+)
 _NO_TRACE, _NO_ROUGH_TRACE = np.empty((0, 0)), np.empty((0, 0), np.float32)
 
 
@@ -100,14 +111,17 @@ class SequentialModel(Model):
         drawn = draw_after(self.rule.draw)(traces, self.classes(person), self.guesses, rng)
         return self.outcome(person, *drawn), traces
 
+    def _all_parameters(self) -> tuple[Parameter, ...]:
+        """Those that the kernel knows, active or not."""
+        return (*self.parameters, CONTAMINANT)
+
     def _encoded(self, person: Person, scored: Flags) -> Encoded:
         """In the person's own order."""
         with explaining_mistakes(self.name):
             trials = records(self.predictors(person), len(scored))
         weights, patterns = patterns_of(self.slopes.weights(person))
-        links = [
-            self.link(person, scored, each) for each in self.parameters if each.name in self.slopes.parameters
-        ]
+        sloped = (each for each in self._all_parameters() if each.name in self.slopes.parameters)
+        links = [self.link(person, scored, each) for each in sloped]
         bounds = np.reshape([(link.low, link.high) for link in links], (-1, 2))
         observed = records(self.observe(person, scored), len(scored))
         return Encoded(trials, observed, patterns, person.starts, weights, bounds)
@@ -115,7 +129,7 @@ class SequentialModel(Model):
     def _arranged(self, person: Person, scored: Flags) -> tuple[Encoded, Indices | slice]:
         """The trials as the kernel runs them, and where each of the person's lies among them."""
         encoded = self._encoded(person, scored)
-        steady = {each.name for each in self.parameters if not each.by_trial}
+        steady = {each.name for each in self._all_parameters() if not each.by_trial}
         if self.segment is not None or steady.isdisjoint(self.slopes.parameters):
             return encoded, slice(None)
         # Trials without an order can be sorted into segments, in each of which no parameter changes.
@@ -143,7 +157,7 @@ class SequentialModel(Model):
 
     def _bind(self, people: Sequence[Encoded], feedback: Any = None) -> Any:
         """With `feedback`, the function draws outcomes as it goes."""
-        names = (*(parameter.name for parameter in self.parameters), "contaminant")
+        names = tuple(parameter.name for parameter in self._all_parameters())
         slope_of = np.array([names.index(name) for name in self.slopes.parameters], np.int64)
         active = [names.index(each.name) for each in self.active_parameters()]  # the others read 0
         constants = np.zeros(len(names) + len(slope_of))

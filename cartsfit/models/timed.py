@@ -12,25 +12,16 @@ from pydantic import AfterValidator, Field, ValidationError, ValidatorFunctionWr
 from cartsfit.design.parameters import Parameter
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.learning import LearningModel
+from cartsfit.models.sequential import CONTAMINANT
 from cartsfit.models.tasks import car
 from cartsfit.rules.guesses import Guesses
 from cartsfit.rules.tally import CENSORED, LEAST_CONTAMINANT, RESPONDED, UNSCORED
-from cartsfit.spec.links import LOGIT
-from cartsfit.spec.priors import Floats, parse_prior
+from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
 from cartsfit.trials import Column, Person, Source, Trials
 
 LOGGING_SLACK = 0.1  # seconds by which a logged RT may exceed the deadline
 RT = Column("rt", "number", nullable=True)
-CONTAMINANT = Parameter(
-    "contaminant",
-    LOGIT,
-    mu=parse_prior("normal(-4, 1)"),
-    sigma=parse_prior("half_normal(1)"),
-    prior=parse_prior("normal(-4, 1.25)"),
-    typical=0.02,
-    spread=0.5,
-)
 _NO_DEADLINE = (
     "a response is missing. Set options.deadline to the task's deadline in seconds to score it as a timeout,"
     " or to none to leave it unscored (which biases slow people)"

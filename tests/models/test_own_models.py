@@ -80,9 +80,11 @@ class Mine({base}):
 """
 
 
-def log_likelihoods(folder, line, helper="", base="WienerModel", edit=("", "")):
+def log_likelihoods(
+    folder, line, helper="", base="WienerModel", edit=("", ""), trials="1,left,0.7\n2,right,0.9"
+):
     (folder / "mine.py").write_text(TEMPLATE.format(line=line, helper=helper, base=base).replace(*edit))
-    (folder / "trials.csv").write_text("x,response,rt\n1,left,0.7\n2,right,0.9\n")
+    (folder / "trials.csv").write_text(f"x,response,rt\n{trials}\n")
     (folder / "spec.yaml").write_text("model: mine.py\ndata: {path: trials.csv}\noptions: {contaminant: 0}")
     study = load_study(load_spec(folder / "spec.yaml"))
     return study.trace(study.people[0], np.array([[0.8, 1.3]]))["log_likelihood"][0]
@@ -105,6 +107,23 @@ def test_an_own_race(tmp_path):
 
     expected = [wald(0.8).logpdf(0.7) + wald(2).logsf(0.7), wald(2).logpdf(0.9) + wald(1.6).logsf(0.9)]
     np.testing.assert_allclose(found, expected, atol=1e-7)
+
+
+def test_an_own_race_has_no_cap_on_its_rts(tmp_path):
+    line = "race(out, i, (p.v, p.v), p.a, 0.2)"
+    found = log_likelihoods(tmp_path, line, base="RaceModel", trials="1,left,5\n1,left,8\n1,left,20")
+    wald = stats.invgauss(1 / (1.3 * 0.8), loc=0.2, scale=1.3**2)
+    np.testing.assert_allclose(found, wald.logpdf([5, 8, 20]) + wald.logsf([5, 8, 20]), atol=1e-6)
+
+
+def test_an_edit_to_an_imported_file_compiles_again(tmp_path):
+    helper = "from my_constants import START, drift"
+    source = "from cartsfit.models import inline\nSTART = {}\n@inline\ndef drift(v):\n    return {} * v\n"
+    for start, gain in ((0.4, 1), (0.6, 1), (0.6, 2)):
+        (tmp_path / "my_constants.py").write_text(source.format(start, gain))
+        found = log_likelihoods(tmp_path, "wiener(out, i, drift(p.v), p.a, START, 0.2)", helper)
+        expected = [wfpt.full_pdf(rt, 0.8 * gain, 0, 1.3, start, 0, 0.2, 0, 1e-12) for rt in (-0.7, 0.9)]
+        np.testing.assert_allclose(found, np.log(expected), atol=1e-7)
 
 
 GOOD = "wiener(out, i, p.v, p.a, 0.5, 0.2)"
