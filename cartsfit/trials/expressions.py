@@ -124,8 +124,11 @@ def constant(tree: ast.expr) -> float | None:
     """The number that a tree stands for, unless it names a column."""
     if any(isinstance(node, ast.Name) for node in ast.walk(tree)):
         return None
-    with np.errstate(all="ignore"):
-        number = float(_number(_value(tree, [])))
+    try:
+        with np.errstate(all="ignore"):
+            number = float(_number(_value(tree, [])))
+    except (RecursionError, OverflowError):
+        return None
     return None if np.isnan(number) else number
 
 

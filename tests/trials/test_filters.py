@@ -81,6 +81,7 @@ def test_the_parts_of_a_filter_pass_what_python_passes(tmp_path, parts):
         ({"score_where": "trial > 1 and rt < 2 or missing(rt)"}, "Only fixed bounds"),
         ({"score_where": "rt < 0.5 or rt > 1"}, "Only fixed bounds"),
         ({"score_where": "rt < trial"}, "Only fixed bounds"),
+        ({"score_where": "rt < " + "9" * 400}, "Only fixed bounds"),
         ({"score_where": "rt < rt"}, "Only fixed bounds"),
         ({"score_where": "latency < 2"}, "under the name rt"),
         ({"score_where": "rt < 2000.0"}, "in seconds"),
