@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.analyses.cells import Cells, check_size, cross
-from cartsfit.analyses.groups import Cell, converged_by_cell, rng_for
+from cartsfit.analyses.bins import Bins, check_size, cross
+from cartsfit.analyses.groups import converged_by_subgroup, rng_for
 from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.execution.ordered import in_order, in_threads
 from cartsfit.models.base import Model
-from cartsfit.posterior.predictive import bands, cell_means, cell_quantiles, rising_order
-from cartsfit.store.frames import column, frame, place, stack, write_tables_in_turn
+from cartsfit.models.presentation import Subgroup
+from cartsfit.posterior.predictive import bands, bin_means, bin_quantiles, rising_order
+from cartsfit.store.frames import column, frame, stack, write_table
 
 if TYPE_CHECKING:
     from cartsfit.execution.workers import Channel
@@ -36,9 +37,9 @@ _OUR_COLUMNS = ("level", "breakdown", "statistic", "trials", "observed", "predic
 class Checks:
     """One breakdown of one person's or group's trials."""
 
-    keys: Sequence[tuple[Any, ...]]  # each cell's levels
-    trials: np.ndarray  # observed in each cell
-    values: np.ndarray  # (cells, statistics, 1 + draws): the observed value comes first
+    keys: Sequence[tuple[Any, ...]]  # each bin's levels
+    trials: np.ndarray  # observed in each bin
+    values: np.ndarray  # (bins, statistics, 1 + draws): the observed value comes first
 
 
 class Predictor:
@@ -46,7 +47,7 @@ class Predictor:
         self.store, self.study, self.draws = store, store.study, draws
         if taken := [name for names in breakdowns for name in names if name in _OUR_COLUMNS]:
             raise InputError(f"--by: cannot break trials down by {taken[0]!r}, which the table itself uses")
-        self.cells = Cells(self.study, [(), *breakdowns])
+        self.bins = Bins(self.study, [(), *breakdowns])
         # A trial run finds a wrong column at once, and loads the compiled code before workers start.
         person = self.study.people[0]
         outcomes = self.study.simulate(person, thinned_values(store, person, 1), np.random.default_rng(0))
@@ -54,7 +55,7 @@ class Predictor:
         graded = self._graded(person, outcomes)
         self.statistics = list(_measures(self.study, person, graded))
         self.statistics += [f"rt_q{100 * share:.0f}" for share in QUANTILES if "rt" in outcomes]
-        self.kinds = {name: factor.kind for name, factor in self.cells.factors(person, graded).items()}
+        self.kinds = {name: factor.kind for name, factor in self.bins.factors(person, graded).items()}
         self._checks(person, outcomes, self.study.scored(person))
 
     def check(self, person: Person, channel: Channel) -> list[Checks]:
@@ -84,29 +85,29 @@ class Predictor:
         """Each breakdown of some data sets."""
         outcomes = self._graded(person, _censored(outcomes, self.study.model.rt_up_to))
         counted = np.broadcast_to(counted, outcomes["correct"].shape)
-        measures, factors = _measures(self.study, person, outcomes), self.cells.factors(person, outcomes)
+        measures, factors = _measures(self.study, person, outcomes), self.bins.factors(person, outcomes)
         stacked, rt = np.array(list(measures.values()), float), measures.get("rt_mean")
         ranked = () if rt is None else (rt, rising_order(rt))
         checks = []
-        for breakdown in self.cells.breakdowns:
-            cells, keys = cross({name: factors[name] for name in breakdown}, counted)
-            values = [cell_means(stacked, cells, len(keys))]
+        for breakdown in self.bins.breakdowns:
+            bins, keys = cross({name: factors[name] for name in breakdown}, counted)
+            values = [bin_means(stacked, bins, len(keys))]
             if ranked:
-                values.append(cell_quantiles(*ranked, cells, len(keys), QUANTILES))
-            trials = np.bincount(cells[0], minlength=len(keys) + 1)[:-1]
+                values.append(bin_quantiles(*ranked, bins, len(keys), QUANTILES))
+            trials = np.bincount(bins[0], minlength=len(keys) + 1)[:-1]
             checks.append(Checks(keys, trials, np.concatenate(values, 1)))
         return checks
 
     def table(self, checks: Sequence[Checks], labels: dict[str, Any], converged: bool) -> pa.Table:
         tables = []
-        for breakdown, found in zip(self.cells.breakdowns, checks, strict=True):
-            cell, statistic = np.nonzero(~np.isnan(found.values[..., 0]))
-            values = found.values[cell, statistic]
+        for breakdown, found in zip(self.bins.breakdowns, checks, strict=True):
+            row, statistic = np.nonzero(~np.isnan(found.values[..., 0]))
+            values = found.values[row, statistic]
             columns = {
                 **labels,
                 "breakdown": ",".join(breakdown),
                 "statistic": np.array(self.statistics)[statistic],
-                "trials": found.trials[cell],
+                "trials": found.trials[row],
                 "observed": values[:, 0],
                 **bands(values[:, 1:]),
                 "converged": converged,
@@ -114,8 +115,8 @@ class Predictor:
             table = frame(columns)
             for offset, (name, kind) in enumerate(self.kinds.items(), len(labels) + 1):
                 levels = [key[breakdown.index(name)] if name in breakdown else kind() for key in found.keys]
-                array = column(np.array(levels, kind)).take(column(cell))
-                array = array if name in breakdown else pa.nulls(len(cell), array.type)
+                array = column(np.array(levels, kind)).take(column(row))
+                array = array if name in breakdown else pa.nulls(len(row), array.type)
                 table = table.add_column(offset, name, array)
             tables.append(table)
         return stack(tables)
@@ -161,7 +162,7 @@ def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> 
 
 
 class _GroupChecks:
-    """The mean, on every draw, of the people who have an observed value in a cell."""
+    """The mean, on every draw, of the people who have an observed value in a bin."""
 
     def __init__(self, breakdown: tuple[str, ...]) -> None:
         self.breakdown = breakdown
@@ -188,9 +189,10 @@ def predict(
 ) -> pa.Table:
     """Write every person's and group's checks to `path`, and return the groups' rows."""
     predictor, people = Predictor(store, breakdowns, draws), store.study.people
-    converged = converged_by_cell(store)
-    groups: dict[Cell, list[_GroupChecks]] = {
-        cell: [_GroupChecks(breakdown) for breakdown in predictor.cells.breakdowns] for cell in converged
+    converged = converged_by_subgroup(store)
+    groups: dict[Subgroup, list[_GroupChecks]] = {
+        subgroup: [_GroupChecks(breakdown) for breakdown in predictor.bins.breakdowns]
+        for subgroup in converged
     }
     group_rows = []
 
@@ -198,16 +200,16 @@ def predict(
         work = partial(_check_person, predictor)
         results = in_order(work, people, jobs, lambda person: f"predicting {person.participant!r}")
         for person, (checks, table) in zip(people, results, strict=True):
-            for total, found in zip(groups[person.group, person.condition], checks, strict=True):
+            for total, found in zip(groups[Subgroup.of(person)], checks, strict=True):
                 total.add(found)
             yield table
-        for cell, totals in groups.items():
+        for subgroup, totals in groups.items():
             means = [total.mean((len(predictor.statistics), 1 + draws)) for total in totals]
-            labels = {"level": "group", **place(*cell), "participant": None}
-            group_rows.append(predictor.table(means, labels, converged[cell]))
+            labels = {"level": "group", **subgroup.columns(), "participant": None}
+            group_rows.append(predictor.table(means, labels, converged[subgroup]))
             yield group_rows[-1]
 
-    write_tables_in_turn(path, tables(), store.digest)
+    write_table(path, tables(), store.digest)
     return stack(group_rows)
 
 
@@ -215,7 +217,7 @@ def _check_person(predictor: Predictor, person: Person, channel: Channel) -> tup
     checks = predictor.check(person, channel)
     labels = {
         "level": "participant",
-        **place(person.group, person.condition),
+        **Subgroup.of(person).columns(),
         "participant": person.participant,
     }
     return checks, predictor.table(checks, labels, predictor.store.converged(person))

@@ -14,6 +14,7 @@ from cartsfit.models.base import Columns, Flags
 from cartsfit.models.learning import LearningModel
 from cartsfit.models.sequential import CONTAMINANT
 from cartsfit.models.tasks import car
+from cartsfit.models.timed_presentation import TimedPresentation
 from cartsfit.rules.guesses import Guesses
 from cartsfit.rules.tally import CENSORED, LEAST_CONTAMINANT, RESPONDED, UNSCORED
 from cartsfit.spec.priors import Floats
@@ -64,7 +65,7 @@ def refuse(person: Person, faulty: Flags, column: str, problem: str) -> None:
         raise person.error(int(faulty.argmax()), column, problem)
 
 
-class TimedModel(LearningModel):
+class TimedModel(TimedPresentation, LearningModel):
     Options: ClassVar[type[TimedOptions]] = TimedOptions
     responses: tuple[str, ...]
     outcomes = ("response", "correct", "rt")

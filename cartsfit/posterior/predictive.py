@@ -1,7 +1,7 @@
-"""Statistics of trials by cell, for many simulated data sets at once.
+"""Statistics of trials by bin, for many simulated data sets at once.
 
-`cells` is (data sets, trials): each trial's cell from 0 to `count` - 1, or `count` to leave it out.
-Results are NaN where a cell has no value.
+`bins` is (data sets, trials): each trial's bin from 0 to `count` - 1, or `count` to leave it out.
+Results are NaN where a bin has no value.
 """
 
 import math
@@ -12,47 +12,47 @@ import numpy as np
 from cartsfit.lanes import compiled
 
 
-def cell_means(measures: np.ndarray, cells: np.ndarray, count: int) -> np.ndarray:
-    """(cells, measures, data sets), from the values in (measures, data sets, trials) that are not NaN."""
-    shape = len(cells), count + 1, len(measures)
+def bin_means(measures: np.ndarray, bins: np.ndarray, count: int) -> np.ndarray:
+    """(bins, measures, data sets), from the values in (measures, data sets, trials) that are not NaN."""
+    shape = len(bins), count + 1, len(measures)
     sums, sizes = np.zeros(shape), np.zeros(shape, np.int64)
-    _add_up(measures, cells, sums, sizes)
+    _add_up(measures, bins, sums, sizes)
     with np.errstate(invalid="ignore"):
         return (sums / sizes)[:, :count].transpose(1, 2, 0)
 
 
 @compiled
-def _add_up(measures: np.ndarray, cells: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> None:
-    for row in range(len(cells)):
-        for trial, cell in enumerate(cells[row]):
+def _add_up(measures: np.ndarray, bins: np.ndarray, sums: np.ndarray, sizes: np.ndarray) -> None:
+    for row in range(len(bins)):
+        for trial, own in enumerate(bins[row]):
             for measure in range(len(measures)):
                 value = measures[measure, row, trial]
-                sums[row, cell, measure] += value if value == value else 0.0
-                sizes[row, cell, measure] += value == value
+                sums[row, own, measure] += value if value == value else 0.0
+                sizes[row, own, measure] += value == value
 
 
 @compiled
-def cell_quantiles(
-    values: np.ndarray, order: np.ndarray, cells: np.ndarray, count: int, shares: Sequence[float]
+def bin_quantiles(
+    values: np.ndarray, order: np.ndarray, bins: np.ndarray, count: int, shares: Sequence[float]
 ) -> np.ndarray:
-    """(cells, shares, data sets), interpolated as NumPy and R do. `order` is from `rising_order`."""
-    quantiles = np.full((count, len(shares), len(cells)), np.nan)
-    by_cell = np.empty(cells.shape[1])
-    for row in range(len(cells)):
+    """(bins, shares, data sets), interpolated as NumPy and R do. `order` is from `rising_order`."""
+    quantiles = np.full((count, len(shares), len(bins)), np.nan)
+    by_cell = np.empty(bins.shape[1])
+    for row in range(len(bins)):
         sizes = np.zeros(count + 1, np.int64)
-        for trial, cell in enumerate(cells[row]):
-            sizes[cell] += not np.isnan(values[row, trial])
+        for trial, own in enumerate(bins[row]):
+            sizes[own] += not np.isnan(values[row, trial])
         ends = np.cumsum(sizes) - sizes
         for trial in order[row]:
             if not np.isnan(values[row, trial]):
-                by_cell[ends[cells[row, trial]]] = values[row, trial]
-                ends[cells[row, trial]] += 1
-        for cell in range(count):
-            for index in range(len(shares) if sizes[cell] else 0):
-                place = shares[index] * (sizes[cell] - 1)
-                first = ends[cell] - sizes[cell]
+                by_cell[ends[bins[row, trial]]] = values[row, trial]
+                ends[bins[row, trial]] += 1
+        for own in range(count):
+            for index in range(len(shares) if sizes[own] else 0):
+                place = shares[index] * (sizes[own] - 1)
+                first = ends[own] - sizes[own]
                 below, above = by_cell[first + math.floor(place)], by_cell[first + math.ceil(place)]
-                quantiles[cell, index, row] = below + (above - below) * (place % 1)
+                quantiles[own, index, row] = below + (above - below) * (place % 1)
     return quantiles
 
 
@@ -62,7 +62,7 @@ def rising_order(values: np.ndarray) -> np.ndarray:
 
 
 def bands(predicted: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean and central intervals over the last axis, leaving out data sets in which a cell was empty."""
+    """The mean and central intervals over the last axis, leaving out data sets in which a bin was empty."""
     ordered = np.sort(predicted)
     sizes = (~np.isnan(ordered)).sum(-1, keepdims=True)
     with np.errstate(invalid="ignore"):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cartsfit.posterior.predictive import cell_means, cell_quantiles, rising_order
+from cartsfit.posterior.predictive import bin_means, bin_quantiles, rising_order
 from tests.batch.planted import near, plant, read, run, simulate, write_spec
 
 
@@ -13,8 +13,8 @@ def test_cell_statistics_equal_numpys(seed, trials, count):
     rng = np.random.default_rng(seed)
     values = np.where(rng.random((3, trials)) < 0.2, np.nan, rng.lognormal(size=(3, trials)))
     cells = rng.integers(count + 1, size=(3, trials))
-    quantiles = cell_quantiles(values, rising_order(values), cells, count, (0.1, 0.5))
-    found = np.concatenate([cell_means(values[None], cells, count), quantiles], 1)
+    quantiles = bin_quantiles(values, rising_order(values), cells, count, (0.1, 0.5))
+    found = np.concatenate([bin_means(values[None], cells, count), quantiles], 1)
     for cell, row in np.ndindex(count, 3):
         own = values[row, (cells[row] == cell) & ~np.isnan(values[row])]
         expected = [own.mean(), *np.quantile(own, [0.1, 0.5])] if own.size else [np.nan] * 3

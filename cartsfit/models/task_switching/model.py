@@ -15,7 +15,7 @@ from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.chart import Step
 from cartsfit.models.race_model import RaceModel
-from cartsfit.models.task_switching import chart, kernel
+from cartsfit.models.task_switching import chart, derived, kernel
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
 from cartsfit.models.task_switching.parameters import PARAMETERS, under_published_priors
 from cartsfit.models.task_switching.presentation import SwitchingPresentation
@@ -227,14 +227,7 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         return chart.steps(self.games(person), len(person.wanted), self.options.practice != "none")
 
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
-        scaled = {
-            f"{name}_scaled": values[name] / values["sigma"] for name in ("theta_c", "theta_o", "alpha")
-        }
-        v, u = (self.curve(name, values, self.games(person)) for name in "vu")
-        evidence = {
-            f"{name}_v_scaled": scaled[f"{name}_scaled"] * v.mean(axis=1) for name in ("theta_c", "theta_o")
-        }
-        return {**scaled, **evidence, "u_over_v": (u / v).mean(axis=1)}
+        return derived.ratios(self, values, self.games(person))
 
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:

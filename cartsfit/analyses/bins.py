@@ -1,4 +1,4 @@
-"""The columns by which `predict` breaks trials down, and the cells that they make."""
+"""The columns by which `predict` breaks trials down, and the bins that they make."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cartsfit.fitting.study import Study
     from cartsfit.trials import Person
 
-MAX_CELLS = 5000  # of one breakdown, for a person or a group
+MAX_BINS = 5000  # of one breakdown, for a person or a group
 Outcomes = Mapping[str, np.ndarray]  # each (data sets, trials), with "correct" as floats
 
 
@@ -38,7 +38,7 @@ def _flag(values: np.ndarray) -> Factor:
     return Factor(np.nan_to_num(values, nan=-1).astype(np.int8), (0, 1), int)
 
 
-class Cells:
+class Bins:
     """A name is a column of the data, or else one that the model derives from the sequence of trials."""
 
     def __init__(self, study: Study, breakdowns: Sequence[tuple[str, ...]]) -> None:
@@ -89,7 +89,7 @@ class Cells:
 
 
 def cross(factors: Mapping[str, Factor], counted: np.ndarray) -> tuple[np.ndarray, list[tuple[Any, ...]]]:
-    """Each counted trial's cell (one past the last for the others), and each cell's levels."""
+    """Each counted trial's bin (one past the last for the others), and each bin's levels."""
     # Only the combinations that occur are kept of columns that are the same in every data set.
     codes, keys = np.zeros(counted.shape[1], np.int64), [{}]  # type: ignore[var-annotated]
     known = np.ones(counted.shape[1], bool)
@@ -105,9 +105,9 @@ def cross(factors: Mapping[str, Factor], counted: np.ndarray) -> tuple[np.ndarra
     return np.where(counted & known, codes, len(keys)), [tuple(key[name] for name in factors) for key in keys]
 
 
-def check_size(cells: int, names: Sequence[str]) -> None:
-    if cells > MAX_CELLS:
+def check_size(bins: int, names: Sequence[str]) -> None:
+    if bins > MAX_BINS:
         raise InputError(
-            f"--by {','.join(names)} makes over {MAX_CELLS:,} cells, which is the limit:"
+            f"--by {','.join(names)} makes over {MAX_BINS:,} bins, which is the limit:"
             " use columns with fewer values"
         )
