@@ -40,6 +40,7 @@ PARAMETERS = (
 
 def under_published_priors(parameter: Parameter) -> Parameter:
     """The paper pools nothing, so a group's priors follow the other paper's form."""
-    centre = round(math.log(parameter.typical or 1))
-    mu = Prior("normal", (centre, 1)) if parameter.link == LOG else parameter.person_prior
+    mu = parameter.person_prior
+    if parameter.link == LOG:
+        mu = Prior("normal", (round(math.log(parameter.typical or 1)), 1))
     return replace(parameter, mu=mu, sigma=parse_prior("inv_gamma(1, 1)"))
