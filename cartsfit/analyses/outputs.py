@@ -11,6 +11,7 @@ from cartsfit.execution.workers import Channel, Failure, run_tasks
 from cartsfit.fitting.units import Unit, costliest_first
 from cartsfit.store.claims import claim_folder
 from cartsfit.store.clearing import remove_unfinished
+from cartsfit.store.guard import require_all
 from cartsfit.store.names import MAIN_TABLES, MANIFEST, PARTIAL_SUMMARY, TABLES
 from cartsfit.store.parquet import DamagedFileError
 from cartsfit.store.results import Store
@@ -38,11 +39,11 @@ SUMMARIES = Summaries(unit_summary, write_outputs)
 
 def summarize(store: Store, jobs: int | None = None) -> Store:
     """Rebuild every table from the stored draws."""
-    _require_all(store)
+    _require_all_or_summarize_some(store)
     store.files.require_free(*MAIN_TABLES)
     with claim_folder(store.files, "summarize"):
         store.refresh()
-        store.require_all()
+        require_all(store)
         remove_unfinished(store)
         _summarize_units(store, jobs)
         write_outputs(store, jobs)
@@ -59,9 +60,9 @@ def _summarize_unit(store: Store, unit: Unit, channel: Channel) -> None:
     store.save_unit_summary(unit, unit_summary(store.study.subset(unit.people), store.result(unit)))
 
 
-def _require_all(store: Store) -> None:
+def _require_all_or_summarize_some(store: Store) -> None:
     try:
-        store.require_all()
+        require_all(store)
     except RunError as error:
         if not store.records or store.damaged:
             raise

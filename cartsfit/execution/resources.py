@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from cartsfit.execution.cores import usable_cores
 from cartsfit.fitting.cost import cpu_seconds
 from cartsfit.fitting.units import Unit, shards_of
+from cartsfit.store.guard import conflicts
 from cartsfit.store.limits import stored_values
 from cartsfit.store.results import Store
 
@@ -63,7 +64,7 @@ def plan_array(store: Store, missing: list[Unit]) -> Plan:
     left = set(missing)
     indices = sorted(index for index, units in shards.items() if left & set(units))
     # Only a fit clears the folder of what the summarising job would refuse.
-    return Plan(count, indices or [0] * bool(store.conflicts()), fit, summarize)
+    return Plan(count, indices or [0] * bool(conflicts(store)), fit, summarize)
 
 
 def _worker_megabytes(store: Store) -> int:

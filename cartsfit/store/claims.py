@@ -75,7 +75,14 @@ def _notices(folder: Folder) -> dict[Path, dict[str, Any] | None]:
 
 
 def _live_notice(lock: Path) -> dict[str, Any] | None:
-    unknown = {"name": lock.stem, "host": "?", "pid": "?", "plan": None, "time": 0, "running": {}}
+    unknown: dict[str, Any] = {
+        "name": lock.stem,
+        "host": "?",
+        "pid": "?",
+        "plan": None,
+        "time": 0,
+        "running": {},
+    }
     notice = unknown | (read_json(lock.with_suffix(".json")) or {})
     try:
         with locked(lock, shared=True, wait=False) as has_locks:

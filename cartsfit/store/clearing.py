@@ -10,6 +10,7 @@ from pathlib import Path
 from cartsfit.errors import InputError
 from cartsfit.files import TEMPORARY
 from cartsfit.fitting.units import Unit, count_units, name_units
+from cartsfit.store import guard
 from cartsfit.store.folder import FORMAT_VERSION
 from cartsfit.store.identity import LENGTHS, Stamp, said_in
 from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, RECOVERY, TABLES, UNIT_FILES
@@ -43,8 +44,8 @@ def survey(store: Store) -> Clearance:
             )
         else:
             clearance.objections += store.spec_differences
-        clearance.objections += store.data_differences()
-    if departed := store.departed():
+        clearance.objections += guard.data_differences(store)
+    if departed := guard.departed(store):
         clearance.objections.append(f"no longer in the data: {departed}")
     clearance.objections = list(dict.fromkeys(clearance.objections))
     return clearance
@@ -90,7 +91,7 @@ def clear(store: Store, units: Sequence[Unit], force: bool, say: Callable[[str],
     store.verify(units)
     files, stale = store.files, require_consent(store, force).files
     stale -= {path for unit in set(store.units) - set(units) for path in files.files_of(unit)}
-    departed = store.departed()
+    departed = guard.departed(store)
     _announce(store, units, stale, departed, say)
     if stale or store.missing:
         # A recovery on the data's own design names people too.

@@ -13,6 +13,7 @@ from cartsfit.spec.schema import SamplerSpec, Spec
 from cartsfit.spec.validation import validate
 from cartsfit.store import format_1
 from cartsfit.store.folder import Folder
+from cartsfit.store.guard import require_all
 from cartsfit.store.identity import SECTIONS, differences, said_in, settings_of
 from cartsfit.store.results import Store
 from cartsfit.trials import Column
@@ -21,7 +22,7 @@ from cartsfit.trials import Column
 def open_results(spec: Spec, *, table: pa.Table | None = None, extra: Sequence[Column] = ()) -> Store:
     """The spec's results, which must be complete, undamaged, and of this spec and these data."""
     store = open_store(spec, table=table, extra=extra)
-    store.require_all()
+    require_all(store)
     return store
 
 

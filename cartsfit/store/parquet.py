@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,7 +15,7 @@ from cartsfit.errors import RunError
 if TYPE_CHECKING:
     import pandas as pd
 
-    Rows = pa.Table | pd.DataFrame | Iterator[pa.Table | pd.DataFrame]
+    Rows: TypeAlias = pa.Table | pd.DataFrame | Iterator[pa.Table | pd.DataFrame]
 
 _ROWS_AT_ONCE = 50_000
 

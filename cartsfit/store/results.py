@@ -14,13 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cartsfit.errors import InputError, RunError
-from cartsfit.fitting.units import Unit, count_units, name_units, units_of
-from cartsfit.spec.schema import DataSpec
-from cartsfit.store.draws import Draws, participant_in, read_draws, write_draws
+from cartsfit.fitting.units import Unit, units_of
+from cartsfit.store.draws import Draws, read_draws, write_draws
 from cartsfit.store.folder import FORMAT_VERSION, Folder, Record
 from cartsfit.store.identity import LENGTHS, Stamp, differences, digest, settings_of, stamps_of
-from cartsfit.store.parquet import DamagedFileError, naming_damage
+from cartsfit.store.parquet import naming_damage
 from cartsfit.store.provenance import data_hashes_of, data_settings_of, without_folders
 
 if TYPE_CHECKING:
@@ -28,10 +26,6 @@ if TYPE_CHECKING:
     from cartsfit.fitting.study import Study
     from cartsfit.store.parquet import Rows
     from cartsfit.trials import Person
-
-
-_SELECTION = ("keep_rows", "include", "exclude", "score_where")
-_NAMES_SHOWN = 10
 
 
 class Store:
@@ -117,53 +111,6 @@ class Store:
     def spec_differences(self) -> list[str]:
         """How the spec behind the folder's results differs from this one, data and run length aside."""
         return list(differences(self.origin.get("settings", self.settings), self.settings))
-
-    def data_differences(self, keys: Sequence[str] | None = None) -> list[str]:
-        """The same for the `data` block. Keys that the results are too old for had their defaults."""
-        spec = self.study.spec
-        asked, blank = data_settings_of(spec), DataSpec(path=spec.data.path).model_dump(mode="json")
-        stored = blank | self.origin.get("data", asked)
-        compared = keys or [key for key in asked if key != "accept"]
-        return [line for key in compared for line in differences(stored[key], asked[key], f"data.{key}")]
-
-    def departed(self) -> str:
-        """Names those who have results or a run under way here, but are not in the data."""
-        files, people = self.files, {one.participant for one in self.study.people}
-        expected = {path for unit in self.units for path in files.files_of(unit)}
-        names = []
-        for path in filter(files.owns, sorted(set(files.root.glob("draws/participants/*")) - expected)):
-            try:
-                name = participant_in(path)
-                names.append(repr(name) + " in one condition" * (name in people))
-            except DamagedFileError:
-                names.append(path.name)
-        if not self.spec_differences:  # under other pooling, units have other names
-            runs = filter(files.owns, sorted(set(files.root.glob("state/units/*.checkpoint")) - expected))
-            names += [path.name for path in runs if not path.with_suffix(".json").exists()]
-        names = list(dict.fromkeys(names))
-        more = len(names) - _NAMES_SHOWN
-        return ", ".join(names[:_NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)
-
-    def conflicts(self) -> list[str]:
-        """What shows that the folder holds results of another spec, or of people who have left the data."""
-        departed = self.departed()
-        gone = [f"no longer in the data: {departed}"] if departed else []
-        return [*self.spec_differences, *self.data_differences(_SELECTION), *gone]
-
-    def require_all(self) -> None:
-        """The guard of every command that reads results."""
-        if conflicts := self.conflicts():
-            listed = "".join(f"\n  {line}" for line in conflicts)
-            raise InputError(f"{self.folder} holds results of another spec:{listed}\nRun `cartsfit fit`")
-        if not (missing := self.missing):
-            return
-        if self.damaged:
-            raise DamagedFileError(next(iter(self.damaged.values())))
-        text = f"no results in {self.folder} for {len(missing):,} of {count_units(len(self.units))}"
-        text += f": {name_units(missing)}"
-        if record := self.files.read_record(missing[0]):
-            text += f" ({missing[0].label!r}: {'; '.join(record.stamp.differences(self.stamps[missing[0]]))})"
-        raise RunError(f"{text}. Run `cartsfit fit`")
 
     @property
     def digest(self) -> str:
@@ -308,10 +255,3 @@ def _describe(unit: Unit, record: Record) -> dict[str, Any]:
         "nan_proposals": record.nan_proposals,
         "seconds": record.seconds,
     }
-
-
-def open_results(study: Study) -> Store:
-    """The study's results, which must be complete and from this spec and these data."""
-    store = Store(study)
-    store.require_all()
-    return store
