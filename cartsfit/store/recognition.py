@@ -40,7 +40,19 @@ def is_recognisable(root: Path, name: str) -> bool:
         listing = path.with_name(".figures")
         listed = listing.read_bytes().split() if listing.is_file() else []
         return path == listing or (path.suffix in (".pdf", ".png") and path.stem.encode() in listed)
-    return _is_table(root, name) if path.suffix == ".parquet" else bool(_UNIT_FILE.fullmatch(name))
+    return _is_table(root, name) if path.suffix == ".parquet" else _is_unit_file(root, name)
+
+
+def _is_unit_file(root: Path, name: str) -> bool:
+    """A user's renamed copy ends in the same digest as the unit's draws, but starts otherwise."""
+    if not _UNIT_FILE.fullmatch(name):
+        return False
+    stem = Path(name).stem
+    own = (f"draws/{kind}/{stem}.parquet" for kind in ("participants", "groups"))
+    if any((root / draws).exists() and _is_table(root, draws) for draws in own):
+        return True
+    namesakes = root.glob(f"draws/*/*{stem[-13:]}.parquet")
+    return not any(_is_table(root, path.relative_to(root).as_posix()) for path in namesakes)
 
 
 def _start(path: Path, size: int) -> bytes:

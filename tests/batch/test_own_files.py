@@ -27,7 +27,7 @@ NAMES = (
 def plant(output, rng):
     """Files with names like ours, and renamed copies of ours."""
     planted = {output / place / name: rng.randbytes(rng.randrange(200)) for place in PLACES for name in NAMES}
-    for path in [path for path in output.rglob("*.*") if path.is_file() and path.parent.name != "units"]:
+    for path in [path for path in output.rglob("*.*") if path.is_file()]:
         copies = [f"old-{path.name}", f"{path.stem}_old{path.suffix}"]
         planted |= {path.with_name(name): path.read_bytes() for name in copies}
     for path, content in planted.items():
