@@ -52,8 +52,8 @@ def conflicts(store: Store) -> list[str]:
 
 def require_all(store: Store) -> None:
     """The guard of every command that reads results."""
-    if conflicts := conflicts(store):
-        listed = "".join(f"\n  {line}" for line in conflicts)
+    if lines := conflicts(store):
+        listed = "".join(f"\n  {line}" for line in lines)
         raise InputError(f"{store.folder} holds results of another spec:{listed}\nRun `cartsfit fit`")
     if not (missing := store.missing):
         return

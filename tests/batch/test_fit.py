@@ -145,7 +145,7 @@ def test_the_manifest_describes_every_unit(reference):
     content = (reference.folder / "trials.csv").read_bytes()
     assert manifest["data_hashes"] == {"trials.csv": hashlib.sha256(content).hexdigest()}
     assert manifest["packages"]["numpy"] == np.__version__
-    assert manifest["spec"]["options"]["contaminant"] == 0.05
+    assert manifest["spec"]["options"]["contaminant"] == "estimate"
 
 
 def test_a_person_with_no_scored_trial_is_named_and_changes_no_group_result(tmp_path):

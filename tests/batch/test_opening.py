@@ -35,8 +35,8 @@ def test_new_defaults_change_no_stored_result(fitted, monkeypatch):
 
 
 def test_a_key_that_is_taken_out_of_the_spec_asks_for_its_default(project):
-    project.fit("--set=parameters.sigma.fixed=1", "-j1")
-    with pytest.raises(InputError, match=r"parameters\.sigma\.fixed: 1.0 there, not set now"):
+    project.fit("--set=parameters.tau_g.fixed=1", "-j1")
+    with pytest.raises(InputError, match=r"parameters\.tau_g\.fixed: 1.0 there, not set now"):
         open_results(project.spec())
 
 

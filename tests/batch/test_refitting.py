@@ -83,8 +83,8 @@ def test_nothing_of_an_excluded_person_stays(reference, tmp_path, pooling):
     ("change", "named"),
     [
         ("sampler.seed=2", "sampler.seed: 1 there, 2 now"),
-        ("options.contaminant=0.1", "options.contaminant: 0.05 there, 0.1 now"),
-        ("parameters.sigma.fixed=1", "parameters.sigma.fixed: not set there, 1.0 now"),
+        ("options.contaminant=0.1", 'options.contaminant: "estimate" there, 0.1 now'),
+        ("parameters.tau_g.fixed=1", "parameters.tau_g.fixed: not set there, 1.0 now"),
         ("pooling=group", 'pooling: "none" there, "group" now'),
         ("sampler.iterations=50", "sampler.iterations: 60 there, 50 now"),
         ("data.score_where=rt < 1", 'data.score_where: not set there, "rt < 1" now'),
