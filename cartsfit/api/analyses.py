@@ -40,6 +40,28 @@ def write_predictions(
     return store, path, groups
 
 
+def typical_misses(groups: pa.Table) -> tuple[list[str], list[list[object]]]:
+    """Each group's fit over all trials, and its typical miss in the first breakdown's cells."""
+    rows = groups.to_pylist()
+    breakdown = next((row["breakdown"] for row in rows if row["breakdown"]), None)
+    labels = [name for name in ("group", "condition", "statistic") if name in groups.column_names]
+    shown = []
+    for row in rows:
+        if not row["breakdown"] and not re.match(r"rt_(mean_|q[37])", row["statistic"]):
+            misses = [
+                (abs(cell["observed"] - cell["predicted"]), cell["trials"])
+                for cell in rows
+                if cell["breakdown"] == breakdown
+                and cell["predicted"] is not None
+                and all(cell[name] == row[name] for name in labels)
+            ]
+            miss = sum(size * count for size, count in misses) / sum(c for _, c in misses) if misses else None
+            band = None if row["predicted"] is None else f"{row['low_95']:.3f} to {row['high_95']:.3f}"
+            shown.append([*(row[name] for name in labels), row["observed"], row["predicted"], band, miss])
+    header = [*labels, "observed", "predicted", "95% band", "mean miss in a cell" if breakdown else ""]
+    return header, shown
+
+
 def _destination(stores: Sequence[Store], name: str, output: Path | None) -> Path:
     """The file that the user chose, or else `name` in the first results folder; checked before the work."""
     if output is None:
@@ -70,6 +92,17 @@ def write_comparison(
                 " trials, whose part of elpd_loo is unreliable"
             )
     return path, table
+
+
+def write_page(store: Store, jobs: int | None, say: Callable[[str], None]) -> Path:
+    # Only the report should wait for Matplotlib to load.
+    from cartsfit.report.page import write_report
+    from cartsfit.report.results import Results
+
+    page = write_report(results := Results(store), jobs)
+    for name in results.stale:
+        say(f"Left out {name}, which was made from another fit or spec")
+    return page
 
 
 def write_evaluation(spec: Spec, params: Path | None, output: Path, say: Callable[[str], None]) -> pa.Table:

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from cartsfit.api import DRAWS_RANGE, PREDICTION_DRAWS
-from cartsfit.api.analyses import write_predictions
-from cartsfit.api.calling import as_a_command, require_count
+from cartsfit.api.analyses import write_page, write_predictions
+from cartsfit.api.calling import as_a_command, require_count, say
 from cartsfit.api.reopening import open_with_trials, read_manifest
 from cartsfit.errors import ConvergenceWarning, InputError, RunError
 from cartsfit.fitting.units import count_units
@@ -94,18 +94,15 @@ class Fit:
         """Posterior predictive summaries beside the observed ones, in the model's cells or `by` columns."""
         require_count("draws", draws, *DRAWS_RANGE)
         with as_a_command(jobs):
-            columns = [by] if isinstance(by, str) else by
+            columns = [by] if isinstance(by, str) else list(map(str, by))
             _, path, _ = write_predictions(self.open_store().study.spec, columns, draws, None, jobs)
         warn_if_unconverged(self)
         return self._files.read_table(path)
 
     def report(self, *, jobs: int | None = None) -> Path:
         """Write report.html and its figures into the folder, and give the page's path."""
-        from cartsfit.report.page import write_report
-        from cartsfit.report.results import Results
-
         with as_a_command(jobs):
-            page = write_report(Results(self.open_store()), jobs)
+            page = write_page(self.open_store(), jobs, say)
         warn_if_unconverged(self)
         return page
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, overload
 import pandas as pd
 import pyarrow as pa
 
+from cartsfit.analyses.terminal import terminal_tables
 from cartsfit.api import COMPARISON_DRAWS, DRAWS_RANGE
 from cartsfit.api.analyses import short_names, write_comparison
 from cartsfit.api.calling import as_a_command, require_count, say
@@ -36,6 +37,8 @@ def fit(spec: SpecLike, data: Any = None, *, jobs: int | None = None, force: boo
         if "output" not in keys_of(spec) and (isinstance(spec, Mapping) or data is not None):
             study = _in_a_folder_of_its_own(study)
         store = fit_here(study, jobs, None, force, say)
+        for note in (note for shown in terminal_tables(store) for note in shown.notes):
+            say(f"Note: {note}")
         result = Fit(store.folder, store)
     warn_if_unconverged(result)
     return result
@@ -74,7 +77,7 @@ def compare(*fits: Fit, draws: int = COMPARISON_DRAWS, jobs: int | None = None, 
         raise InputError("compare takes what `fit` or `load` returned, as in compare(a, b)")
     names = [*short_names([each.folder for each in fits]), *named]
     if len({each.folder.resolve() for each in everyone}) < len(everyone) or len(set(names)) < len(names):
-        raise InputError(f"compare takes each fit and each name once, but got {', '.join(names)}")
+        raise InputError("compare takes each fit, and each name, only once")
     with as_a_command(jobs):
         stores = {name: each.open_store() for name, each in zip(names, everyone, strict=True)}
         _, table = write_comparison(stores, draws, None, jobs, say)

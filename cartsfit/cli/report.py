@@ -19,13 +19,9 @@ if TYPE_CHECKING:
 @jobs_option
 def command(spec: Spec, jobs: int | None) -> None:
     """One self-contained report.html, and its figures as files."""
-    from cartsfit.report.page import write_report
-    from cartsfit.report.results import Results
+    from cartsfit.api.analyses import write_page
     from cartsfit.store.opening import open_results
 
-    results = Results(open_results(spec))
-    page = write_report(results, jobs)
-    for name in results.stale:
-        say(f"Left out {name}, which was made from another fit or spec")
-    warn_if_unconverged(results.store)
+    page = write_page(store := open_results(spec), jobs, say)
+    warn_if_unconverged(store)
     say(f"The report is in {page}")

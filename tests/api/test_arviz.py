@@ -1,3 +1,4 @@
+import shutil
 import sys
 from pathlib import Path
 
@@ -76,6 +77,12 @@ def test_conditions_and_units_of_different_lengths():
     doubled = stored.loc[stored.index.repeat(2)].assign(draw=np.tile(np.arange(80), 8))
     doubled.to_parquet(longer, index=False)
     assert cartsfit.load(fit.folder).to_arviz().posterior.equals(exported.posterior)
+
+
+def test_a_missing_file_is_named(fit):
+    next(Path(shutil.copytree(fit.folder, "copy")).glob("draws/groups/young*")).unlink()
+    with pytest.raises(cartsfit.RunError, match=r"young.*missing or damaged"):
+        cartsfit.load("copy").to_arviz()
 
 
 def test_limits_and_a_missing_extra_are_explained(fit, monkeypatch):
