@@ -111,7 +111,7 @@ def estimate_text(median: float, low: float, high: float, *, interval: bool = Tr
         return f"{median:.3g}"
     decimals = max(0, 1 - math.floor(math.log10(high - low)))
     texts = [
-        f"{value:.{decimals}f}" if decimals <= 8 and abs(value) < 1e9 else f"{value:.3g}"
+        f"{value:z.{decimals}f}" if decimals <= 8 and abs(value) < 1e9 else f"{value:.3g}"
         for value in (median, low, high)
     ]
     return "{} [{}, {}]".format(*texts) if interval else texts[0]
