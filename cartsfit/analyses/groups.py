@@ -199,8 +199,3 @@ def average_people(
         {pair: (own.estimate(rng_for(seed, "t", pair)), own.people) for pair, own in changes.items()},
         converged_by_subgroup(store),
     )
-
-
-# Until analyses/prediction.py has moved to the names above.
-Cell = Subgroup
-converged_by_cell = converged_by_subgroup

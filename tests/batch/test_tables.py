@@ -19,7 +19,8 @@ def trained(tmp_path_factory):
     spec = write_spec(
         tmp_path_factory.mktemp("trained"),
         model="tcm",
-        options={"deadline": 2.5},
+        priors="published",
+        options={"deadline": 2.5, "contaminant": 0.02},
         parameters={"kappa": {"fixed": 0.1}, "gamma": {"mu": "normal(5, 0.5)"}},
         simulate={"blocks": 1, "groups": {"young": 8, "older": 8}, "spread": {"a": 0.5, "t0": 0.5}},
     )
@@ -98,7 +99,7 @@ def test_conditions_are_paired_by_person(trained):
     assert a["paired"] and a["condition"] is None and a["condition_b"] == "pre" and not sigma["paired"]
     assert (a["pairs"], sigma["pairs"]) == (8, 0)
     # Posterior noise alone gives a standard error of 0.01, which counts once in the mean and once in the t.
-    half = np.quantile(np.abs(0.01 * (stats.norm.rvs(0, 1, 10**5, 1) + stats.t(7).rvs(10**5, 2))), 0.95)
+    half = np.quantile(np.abs(0.01 * (stats.norm.rvs(0, 1, 10**5, 1) + stats.t.rvs(7, 0, 1, 10**5, 2))), 0.95)
     assert (a["diff_hpd_low"], a["diff_hpd_high"]) == pytest.approx((SHIFT - half, SHIFT + half), abs=0.005)
     assert a["overlap"] > 0.4 and t0["diff_pct_above_zero"] == 100
     assert rho["diff_hpd_low"] < 0 < rho["diff_hpd_high"]

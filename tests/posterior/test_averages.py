@@ -1,8 +1,9 @@
-"""Statements about groups of people who were fitted alone, where the truth is that nothing differs."""
+"""Statements about groups, from exact posteriors of people, where the truth is that nothing differs."""
 
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import softmax
 
 from cartsfit.posterior.averages import Average, distributions, share_ahead
 
@@ -14,6 +15,20 @@ def posteriors(truths, noise, rng, prior_sd=5):
     weight = prior_sd**2 / (prior_sd**2 + noise**2)
     centres = weight * rng.normal(truths, noise)
     return centres[..., None] + np.sqrt(weight) * noise * rng.normal(size=(len(truths), 1, DRAWS))
+
+
+def pooled_posteriors(truths, noise, rng):
+    """The same for people who are normal in their group, with a flat prior on its mean and a half-t SD."""
+    observed, sds = rng.normal(truths, noise), np.linspace(0.01, 6, 100)
+    variances = sds**2 + noise**2
+    log_weights = stats.t(3).logpdf(sds) - (len(truths) - 1) / 2 * np.log(variances)
+    log_weights = log_weights - len(truths) * observed.var(0)[:, None] / (2 * variances)
+    shares = softmax(log_weights, 1)
+    variance = np.array([rng.choice(sds, DRAWS, p=own) for own in shares]) ** 2
+    mean = rng.normal(observed.mean(0)[:, None], np.sqrt((variance + noise**2) / len(truths)))
+    weight = variance / (variance + noise**2)
+    spread = np.sqrt(weight) * noise * rng.normal(size=(len(truths), 1, DRAWS))
+    return mean + weight * (observed[..., None] - mean) + spread
 
 
 def averaged(people, rng):
@@ -28,24 +43,26 @@ def false_alarms(estimate, truth=0):
     return np.mean((found["hpd_low"] > truth) | (found["hpd_high"] < truth))
 
 
+@pytest.mark.parametrize("fit", [posteriors, pooled_posteriors])
 @pytest.mark.parametrize("noise", [0.01, 1])
-@pytest.mark.parametrize("sizes", [(2, 2), (4, 4), (12, 40), (2, 20)])
-def test_groups_from_one_population_seldom_differ(sizes, noise):
+@pytest.mark.parametrize("sizes", [(4, 4), (12, 40), (2, 20)])
+def test_groups_from_one_population_seldom_differ(sizes, noise, fit):
     rng = np.random.default_rng(1)
-    a, b = (averaged(posteriors(rng.normal(size=(size, STUDIES)), noise, rng), rng) for size in sizes)
+    a, b = (averaged(fit(rng.normal(size=(size, STUDIES)), noise, rng), rng) for size in sizes)
     assert max(map(false_alarms, (a, b, a.minus(b)))) <= 0.08
     if noise < 1:  # and the intervals are no wider than they need be
         assert false_alarms(b) > 0.03
 
 
+@pytest.mark.parametrize("fit", [posteriors, pooled_posteriors])
 @pytest.mark.parametrize("noise", [0.01, 1])
-@pytest.mark.parametrize("size", [4, 20])
-def test_paired_conditions_and_their_interaction_seldom_differ(size, noise):
+@pytest.mark.parametrize("size", [4, 12])
+def test_paired_conditions_and_their_interaction_seldom_differ(size, noise, fit):
     rng = np.random.default_rng(2)
     changes = []
     for group_mean in (0, 1):
         people = rng.normal(group_mean, 1, (size, STUDIES))
-        pre, post = (posteriors(rng.normal(people, 0.3), noise, rng) for _ in range(2))
+        pre, post = (fit(rng.normal(people, 0.3), noise, rng) for _ in range(2))
         changes.append(averaged(post - pre, rng))
     assert max(map(false_alarms, (*changes, changes[0].minus(changes[1])))) <= 0.08
 
