@@ -6,6 +6,7 @@ options:
   deadline: 2.5
 simulate:
   blocks: 4
+  spread: {lambda: 0.1, gamma: 0.15, nu: 0.1, a: 0.06} # with more, someone is at chance or often too slow
   groups:
     young:
       people: 10
