@@ -47,7 +47,7 @@ def command(spec: Spec, all_people: bool) -> None:
     click.echo(f"\nExcluded: {lost if listed else 'nothing'}")
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in overview.unscored.items() if count)
     click.echo(f"Not scored: {reasons or 'nothing'}\n")
-    show_table(["parameter", "prior"], [(name, study.prior_text(name)) for name in study.names])
+    _show_priors(study)
     click.echo(f"\n{_cost(study, units)}")
     say_notes(overview.notes)
     if reason := undecided(overview.people):
@@ -70,6 +70,22 @@ def _show_people(people: list[Screened], everyone: bool) -> None:
     if shown:
         show_table(list(columns), zip(*columns.values(), strict=True))
     click.echo()
+
+
+def _show_priors(study: Study) -> None:
+    from cartsfit.design.description import design_notes
+
+    rows = study.prior_rows()
+    if study.design.formulas:
+        show_table(["parameter", "term", "kind", "prior"], rows)
+        click.echo()
+    else:
+        show_table(["parameter", "prior"], [(row.parameter, row.prior) for row in rows])
+    for name, formula in study.design.formulas.items():
+        link = study.link(study.people[0], name).name if name in study.names else "identity"
+        click.echo(f"{name if link == 'identity' else f'{link}({name})'} ~ {formula}")
+    for note in design_notes(study.design):
+        click.echo(note)
 
 
 def _cost(study: Study, units: list[Unit]) -> str:

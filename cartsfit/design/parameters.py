@@ -1,7 +1,6 @@
 """A model's parameters, and what a spec changes about them."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from cartsfit.errors import InputError
 from cartsfit.spec.links import IDENTITY, Link
 from cartsfit.spec.priors import Prior, parse_prior
-from cartsfit.spec.schema import ParameterSpec, TermSpec
-from cartsfit.spec.validation import suggest
+from cartsfit.spec.schema import TermSpec
 
 # The papers' priors. A parameter that holds these very objects has written none of its own.
 _MU, _SIGMA = parse_prior("normal(0, 1)"), parse_prior("inv_gamma(1, 1)")
@@ -37,6 +35,10 @@ class Parameter:
     closed: bool = False  # the range's bounds are valid values too
     typical: float | None = None  # the median that `simulate` starts from; default mu's mean
     spread: float = 0.2  # the SD between people on the link scale, for `simulate`
+    formula: str | None = None  # what it depends on unless the spec says otherwise
+    typical_effects: tuple[tuple[str, float], ...] = ()  # by its terms, for `simulate`; default 0
+    outcome: bool = False  # a regression's mean: people have its terms alone, under their own names
+    from_data: bool = False  # its priors are scaled by the data
 
     def __post_init__(self) -> None:
         if not isinstance(self.link, Link):
@@ -103,26 +105,18 @@ def with_default_priors(parameter: Parameter, link: Link | None) -> Parameter:
     return parameter
 
 
-def apply_spec(
-    parameters: Sequence[Parameter], changes: Mapping[str, ParameterSpec], pooling: str
-) -> tuple[Parameter, ...]:
-    names = [parameter.name for parameter in parameters]
-    for name in changes:
-        if name not in names:
-            hint = suggest(name, names) or f" (with these options and data it has: {', '.join(names)})"
-            raise InputError(f"parameters: the model has no parameter {name!r}{hint}")
-    changed = [
-        _change(each, changes[each.name], pooling) if each.name in changes else each for each in parameters
-    ]
-    if all(parameter.fixed is not None for parameter in changed):
-        raise InputError("parameters: every parameter is fixed; `evaluate --params` scores given values")
-    return tuple(
-        replace(each, pooled=each.pooled and pooling == "group" and each.fixed is None) for each in changed
-    )
+def two_digits(number: float) -> float:
+    """A prior that is scaled by the data should be easy to report, and outlast small changes in them."""
+    return float(f"{number:.2g}")
 
 
-def _change(parameter: Parameter, change: TermSpec, pooling: str) -> Parameter:
-    key = f"parameters.{parameter.name}"
+def changed(parameter: Parameter, change: TermSpec, pooling: str, key: str) -> Parameter:
+    """With what the spec writes at `key`."""
+    parameter = _change(parameter, change, pooling, key)
+    return replace(parameter, pooled=parameter.pooled and pooling == "group" and parameter.fixed is None)
+
+
+def _change(parameter: Parameter, change: TermSpec, pooling: str, key: str) -> Parameter:
     if change.fixed is not None:
         if not parameter.allows(change.fixed):
             raise InputError(f"{key}.fixed: should be {parameter.valid_range}, not {change.fixed:g}")

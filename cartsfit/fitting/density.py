@@ -8,28 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from cartsfit.design.marginals import Marginal
+from cartsfit.design.recoding import FARTHEST
 from cartsfit.fitting.study import Study
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
-from cartsfit.sampler.target import Flags, Hyperprior, Integers
+from cartsfit.sampler.target import Flags, Integers
 from cartsfit.spec.priors import Floats
 
 _LEAST_THINNED = 200  # trials
-# A small group's people can wander far along a plateau, where exp would give 0 or infinity and so a NaN.
-_FARTHEST = 60.0
 
 
 class LinkedTarget:
-    """Each free parameter on its link scale, the pooled ones first."""
+    """Each free coefficient on its link scale, the pooled ones first."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.free = sorted(study.free, key=lambda parameter: not parameter.pooled)
+        self.free = study.unit_design.coordinates
         self.places = [study.names.index(parameter.name) for parameter in self.free]
         self.people, self.dimensions = len(study.people), len(self.free)
-        self.hyperpriors: Sequence[Hyperprior] = [
-            Hyperprior(each.mu, each.sigma, each.on_variance) for each in self.free if each.pooled
-        ]
         self.population_prior = study.population_prior()
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
@@ -40,9 +36,8 @@ class LinkedTarget:
         self.kinds: dict[tuple[str, bool], list[int]] = {}  # coordinates that are decoded in one call
         for index, (first, *_) in enumerate(self.marginals):
             self.kinds.setdefault((first.link.name, first.is_linked), []).append(index)
-        self.fixed = [
-            (place, each.fixed) for place, each in enumerate(study.parameters) if each.fixed is not None
-        ]
+        self.fixed = study.fixed_values
+        self.recodings = study.unit_design.recodings(study.names, study.links_of)
         self._score_by(study.model.likelihood)
 
     def _score_by(self, bind: Callable[[Sequence[Encoded]], Likelihood]) -> None:
@@ -79,24 +74,26 @@ class LinkedTarget:
         """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
         natural, log_prior = np.empty_like(x), np.zeros((len(x), x.shape[-1]))
         for (name, is_linked), indices in self.kinds.items():
-            farthest = _FARTHEST if is_linked and name != "identity" else np.inf
+            farthest = FARTHEST if is_linked and name != "identity" else np.inf
             link = self.marginals[indices[0]][0].link
             natural[:, indices] = link.standard(x[:, indices].clip(-farthest, farthest))
         natural *= self.spans[people]
         natural += self.offsets[people]
-        for index in range(len(self.hyperpriors), self.dimensions):
+        for index in range(self.population_prior.pooled, self.dimensions):
             log_prior += self.marginals[index][0].log_density_linked(x[:, index], natural[:, index])
-        return self._with_fixed(natural), log_prior
+        return self._values(people, natural), log_prior
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
-        marginals = [each[person] for each in self.marginals[len(self.hyperpriors) :]]
+        marginals = [each[person] for each in self.marginals[self.population_prior.pooled :]]
         return np.reshape([each.link.linked(each.draw(rng, count)) for each in marginals], (-1, count))
 
-    def _with_fixed(self, free: Floats) -> Floats:
-        values = np.empty((len(free), len(self.study.parameters), free.shape[-1]))
+    def _values(self, people: Integers, free: Floats) -> Floats:
+        values = np.zeros((len(free), len(self.study.parameters), free.shape[-1]))
         values[:, self.places] = free
         for place, value in self.fixed:
             values[:, place] = value
+        for recoding in self.recodings:
+            recoding.apply(people, values)
         return values
 
 
@@ -124,7 +121,7 @@ class ChartedTarget(LinkedTarget):
         for marginal, indices in self.alike.items():
             log_prior += marginal.log_density_natural(free[indices]).sum(axis=0)
         inside = ((free > self.low) & (free < self.high)).all(axis=0)
-        return self._with_fixed(free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
+        return self._values(people, free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
         at = {**self.constants, **{marginal.name: marginal.draw(rng, count) for marginal in self.own}}
@@ -135,5 +132,7 @@ class ChartedTarget(LinkedTarget):
 
 def target_of(study: Study) -> LinkedTarget:
     alone = len(study.people) == 1 and not any(parameter.pooled for parameter in study.parameters)
-    steps = study.model.chart(study.people[0]) if alone else ()
+    # A chart is of the model's parameters, and one without an intercept is no coordinate.
+    charted = alone and all(each.name in study.unit_design.coefficients for each in study.parameters)
+    steps = study.model.chart(study.people[0]) if charted else ()
     return ChartedTarget(study, steps) if steps else LinkedTarget(study)

@@ -3,30 +3,37 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.design.group import INTERCEPT, GroupParameter
+from cartsfit.design.choices import choices_of, formula_source, variables_in, written_formulas
+from cartsfit.design.description import TermRow, term_rows
+from cartsfit.design.group import GroupParameter
+from cartsfit.design.identifiers import as_columns, as_read
 from cartsfit.design.marginals import Marginal
-from cartsfit.design.parameters import Parameter, apply_spec, with_default_priors
+from cartsfit.design.parameters import Parameter, with_default_priors
+from cartsfit.design.unit import UnitDesign
+from cartsfit.design.whole import Design, Sample
 from cartsfit.errors import InputError
+from cartsfit.fitting.units import Unit, members_of
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.sources import explaining_mistakes
 from cartsfit.posterior.summaries import spread_evenly
 from cartsfit.spec.links import Link
-from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
+from cartsfit.spec.population import PopulationDraws, PopulationPrior
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
 from cartsfit.trials import Column, Person, Source, Trials, open_source, read_trials
+from cartsfit.trials.source import IDENTIFIERS
 
 # Raise it with any change to what a seed draws, to the convergence rules or to what a checkpoint holds.
-SAMPLER_VERSION = 3
+SAMPLER_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -36,10 +43,21 @@ class Study:
     spec: Spec
     model: Model
     trials: Trials
-    parameters: tuple[Parameter, ...]
+    design: Design
     pooling: str
     rt_min: float
     columns: tuple[Column, ...]  # those that the model reads
+    identifiers: tuple[str, ...] = ()  # `group` and `condition`, where a formula has made them columns
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """The model's, each at its unit's average predictors, and then their slopes."""
+        return self.design.values
+
+    @property
+    def as_read(self) -> list[Person]:
+        """The people in their own groups and conditions, whatever the formulas name."""
+        return [part for person in self.people for part in as_read(person, self.identifiers)]
 
     @property
     def people(self) -> Sequence[Person]:
@@ -60,8 +78,7 @@ class Study:
         return replace(self, trials=replace(self.trials, people=tuple(people)))
 
     def scored(self, person: Person) -> Flags:
-        timed = person.columns["rt"] > self.rt_min if "rt" in person.columns else True
-        return self.model.scored(person, person.wanted & timed)
+        return _scored(self.model, self.rt_min, person)
 
     def encode(self, person: Person) -> Encoded:
         return self.model.encode(person, self.scored(person))
@@ -85,70 +102,79 @@ class Study:
         return self.link(person, name).linked(values)
 
     def marginal(self, person: Person, name: str) -> Marginal:
-        return Marginal.of(self.parameter(name), self.link(person, name))
+        """The prior of the coordinate that stands behind this value."""
+        parameter = self.design.of(person).coefficients.get(name) or self.parameter(name)
+        return Marginal.of(parameter, self.link(person, name))
 
     def prior_text(self, name: str) -> str:
         return self.parameter(name).describe(self.link(self.people[0], name))
+
+    def prior_rows(self) -> list[TermRow]:
+        """A row for each parameter, or for each term of its formula."""
+        terms, rows = term_rows(self.design), []
+        for choice in self.design.choices:
+            own = [row for row in terms if row.parameter == choice.name]
+            rows += own or [TermRow(choice.name, "", "", self.prior_text(choice.name))]
+        return rows
+
+    @property
+    def unit_design(self) -> UnitDesign:
+        """Of a study that holds one unit's people."""
+        return self.design.of(self.people[0])
+
+    def links_of(self, name: str) -> list[Link]:
+        return [self.link(person, name) for person in self.people]
+
+    @property
+    def group_parameters(self) -> tuple[GroupParameter, ...]:
+        """The columns of the groups' draws. With formulas, a unit may lack some of the whole study's."""
+        units = dict.fromkeys(map(self.design.of, self.people))
+        return tuple({each.name: each for unit in units for each in unit.population.parameters}.values())
+
+    def population_prior(self) -> PopulationPrior:
+        return self.unit_design.population.prior_of(self.unit_design.rows_of(self.people))
+
+    def name_population(self, draws: PopulationDraws) -> dict[str, Floats]:
+        """The columns of the group's draws."""
+        return self.unit_design.population.name(draws)
 
     def draw_prior(
         self, people: Sequence[Person], draws: int, rng: np.random.Generator
     ) -> tuple[Floats, dict[str, Floats]]:
         """One unit's generative prior: values[person, draw, parameter], and the group's parameters."""
-        values = np.empty((len(people), draws, len(self.names)))
-        group: dict[str, Floats] = {}
-        for index, parameter in enumerate(self.parameters):
-            name = parameter.name
-            if parameter.fixed is not None:
-                values[..., index] = parameter.fixed
-            elif parameter.pooled:
-                mu, spread = parameter.mu.draw(rng, draws), parameter.sigma.draw(rng, draws)
-                sigma = np.sqrt(spread) if parameter.on_variance else spread
-                group |= {f"{name}_mu": mu, f"{name}_sigma": sigma}
-                values[..., index] = [self.natural(person, name, rng.normal(mu, sigma)) for person in people]
-            else:
-                values[..., index] = [self.marginal(person, name).draw(rng, draws) for person in people]
-        return values, group
+        study = self.subset(people)
+        population = study.population_prior().draw(rng, draws)
+        return study._draw_people(population, rng), study.name_population(population)
 
     def person_prior(
         self, person: Person, group_draws: Mapping[str, Floats], draws: int, rng: np.random.Generator
     ) -> Floats:
         """values[draw, parameter] without this person's data: from the fitted group, or from the prior."""
-        values = self.draw_prior([person], draws, rng)[0][0]
-        for index, parameter in enumerate(self.parameters):
-            if parameter.pooled:
-                mu, sigma = (
-                    spread_evenly(group_draws[f"{parameter.name}_{part}"].ravel(), draws)
-                    for part in ("mu", "sigma")
-                )
-                values[:, index] = self.natural(person, parameter.name, rng.normal(mu, sigma))
-        return values
+        if not group_draws:
+            return self.draw_prior([person], draws, rng)[0][0]
+        columns = {name: spread_evenly(values.ravel(), draws) for name, values in group_draws.items()}
+        return self.subset([person])._draw_people(self.design.of(person).population.unname(columns), rng)[0]
+
+    def _draw_people(self, population: PopulationDraws, rng: np.random.Generator) -> Floats:
+        pooled = self.population_prior().draw_people(population, rng)
+        values = np.zeros((len(self.people), len(self.names), draws := pooled.shape[-1]))
+        for place, value in self.fixed_values:
+            values[:, place] = value
+        for index, each in enumerate(self.unit_design.coordinates):
+            values[:, self.names.index(each.name)] = [
+                self.natural(person, each.name, own[index])
+                if each.pooled
+                else self.marginal(person, each.name).draw(rng, draws)
+                for person, own in zip(self.people, pooled, strict=True)
+            ]
+        for recoding in self.unit_design.recodings(self.names, self.links_of):
+            recoding.apply(np.arange(len(values)), values)
+        return values.swapaxes(1, 2)
 
     @property
-    def group_parameters(self) -> tuple[GroupParameter, ...]:
-        """The columns of the groups' draws. With formulas, a unit may lack some of the whole study's."""
-        return tuple(
-            GroupParameter(f"{parameter.name}_{ending}", parameter.name, INTERCEPT, role, parameter.name)
-            for parameter in self.parameters
-            if parameter.pooled
-            for ending, role in (("mu", "mean"), ("sigma", "sd"))
-        )
-
-    def population_prior(self) -> PopulationPrior:
-        """Of a study that holds one unit's people."""
-        pooled = [parameter for parameter in self.free if parameter.pooled]
-        mean, sd = np.reshape([parameter.mu.arguments for parameter in pooled], (-1, 2)).T
-        effects = np.column_stack([np.arange(len(pooled)), np.zeros(len(pooled), np.int64)])
-        spreads = [Spread(parameter.sigma, parameter.on_variance) for parameter in pooled]
-        return PopulationPrior(np.ones((len(self.people), 1)), effects, mean, np.diag(sd**-2.0), spreads)
-
-    def name_population(self, draws: PopulationDraws) -> dict[str, Floats]:
-        """The columns of the group's draws."""
-        pooled = [parameter for parameter in self.free if parameter.pooled]
-        return {
-            f"{parameter.name}_{part}": values[index]
-            for index, parameter in enumerate(pooled)
-            for part, values in (("mu", draws.effects), ("sigma", draws.sds))
-        }
+    def fixed_values(self) -> list[tuple[int, float]]:
+        """By their places among the values."""
+        return [(place, each.fixed) for place, each in enumerate(self.parameters) if each.fixed is not None]
 
     def cost(self, person: Person) -> float:
         """Rough seconds for one evaluation of one chain, the same on every machine."""
@@ -158,7 +184,10 @@ class Study:
         """Changes with the data that the model reads. Stored results are found by it: keep it stable."""
         digest = hashlib.sha256(person.starts.astype("<i8").tobytes() + self.scored(person).tobytes())
         digest.update(self.model.from_others(person, self.scored(person)).encode())
-        for name in sorted({column.name for column in self.columns} & set(person.columns)):
+        digest.update(f"{self.design.digest(person)}{self.trials.rt_up_to}".encode())
+        for name in sorted(
+            {*(column.name for column in self.columns), *self.identifiers} & set(person.columns)
+        ):
             values = person.columns[name]
             if name in person.levels:  # codes depend on other people's labels
                 codes, values = np.unique(values, return_inverse=True)
@@ -173,14 +202,16 @@ class Study:
         return f"sampler {SAMPLER_VERSION}, model {self.model.version}"
 
     def resolved(self) -> Mapping[str, Any]:
-        """The statistical model, with every default filled in."""
+        """The statistical model, with every default filled in but the priors that are scaled by the data."""
+        correlations = self.design.correlations
         return {
             "model": self.spec.model.rpartition("/")[2],
             "pooling": self.pooling,
             "priors": self.spec.priors,
+            "correlations": correlations if isinstance(correlations, str) else list(correlations),
             "rt_min": self.rt_min,
             "options": self.model.options.model_dump(mode="json"),
-            "parameters": {parameter.name: parameter.resolved() for parameter in self.parameters},
+            "parameters": self.design.resolved(),
         }
 
 
@@ -194,32 +225,80 @@ def load_study(
 ) -> Study:
     """`table` stands in for the spec's files, and `extra` columns are read besides the model's.
 
-    A `planned` study has no outcomes yet.
-    `format_1` builds the study as the releases that wrote that format did, to open their results.
+    A `planned` study has no outcomes yet. `format_1` builds the study as the releases that wrote that format
+    did, to open their results.
     """
     kind = load_model(spec)
     options = validate(kind.Options, spec.options, "options")
     source = open_source(spec.data) if table is None else Source.from_table(table, spec.data)
     with explaining_mistakes(spec.model):
         model = kind(spec.model, options)
-        model.published, model.planned = spec.priors == "published", planned
-        own = model.read_columns(source)
+        model.published, model.planned, model.format_1 = spec.priors == "published", planned, format_1
+        own = [*model.read_columns(source)]
+        defaults = {formula_source(each): each.formula for each in model.parameters if each.formula}
+        variables = variables_in(written_formulas(spec) | defaults)
+        own += _formula_columns(variables, model, own, source)
         columns = {column.name: column for column in [*extra, *own]}
         trials = read_trials(
             source, list(columns.values()), model.segment, () if format_1 else model.outcomes
         )
+        rt_min = max(model.rt_min if spec.data.rt_min is None else spec.data.rt_min, trials.rt_above)
+        model.rt_min = rt_min
         model.settle(trials)
+        _refuse_unknown(variables, model, trials.people[0], source)
+        identifiers = tuple(name for name in IDENTIFIERS if name in variables)
+        trials = as_columns(trials, identifiers) if identifiers else trials
         model.pooling = pooling = spec.pooling or _default_pooling(model, trials)
-        active = tuple(model.active_parameters())
-    rt_min = max(model.rt_min if spec.data.rt_min is None else spec.data.rt_min, trials.rt_above)
-    study = Study(spec, model, trials, active, pooling, rt_min, tuple(own))
-    if not any(study.scored(person).any() for person in study.people):
-        raise InputError(
-            f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"
+        scored = {person: _scored(model, rt_min, person) for person in trials.people}
+        if not any(own.any() for own in scored.values()):
+            raise InputError(
+                f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"
+            )
+        first = trials.people[0]
+        outcome = [each for each in model.parameters if each.outcome]
+        active = [
+            _with_defaults(model, each, first, scored[first])
+            for each in (*outcome, *model.active_parameters())
+        ]
+        members = [("all", list(trials.people))] if format_1 else members_of(trials.people, pooling)
+        units = {repr(Unit(name, tuple(own), 0).label): own for name, own in members}
+        correlations = spec.correlations or ("none" if model.published else "own")
+        sample = Sample(units, scored, model.describe, format_1)
+        model.slopes = design = Design(
+            choices_of(active, spec, pooling, identifiers), pooling, correlations, sample
         )
-    if not model.published:
-        active = tuple(with_default_priors(each, _common_link(study, each)) for each in active)
-    return replace(study, parameters=apply_spec(active, spec.parameters, pooling))
+    return Study(spec, model, trials, design, pooling, rt_min, tuple(own), identifiers)
+
+
+def _scored(model: Model, rt_min: float, person: Person) -> Flags:
+    timed = person.columns["rt"] > rt_min if "rt" in person.columns else True
+    return model.scored(person, person.wanted & timed)
+
+
+def _formula_columns(
+    variables: Mapping[str, str], model: Model, read: Sequence[Column], source: Source
+) -> list[Column]:
+    """Those of the formulas' variables that the files have, and the model does not read itself."""
+    for name, key in variables.items():
+        if name == "participant":
+            raise InputError(
+                f"{key}: each participant has coefficients of their own, so 'participant' cannot be a term"
+            )
+        if name in model.outcomes:
+            raise InputError(f"{key}: {name!r} is an outcome of the model, so it cannot predict a parameter")
+    known = {*IDENTIFIERS, *(column.name for column in read)}
+    return [
+        Column(name, "auto", nullable=True) for name in variables if name not in known and source.has(name)
+    ]
+
+
+def _refuse_unknown(variables: Mapping[str, str], model: Model, person: Person, source: Source) -> None:
+    unread = [name for name in variables if name not in (*IDENTIFIERS, *person.columns)]
+    described = model.describe(person) if unread else {}
+    for name in unread:
+        if name not in described:
+            also = f". The model also gives {', '.join(described)}" if described else ""
+            raise InputError(f"{variables[name]}: {source.missing(name)}{also}")
 
 
 def _default_pooling(model: Model, trials: Trials) -> str:
@@ -227,24 +306,11 @@ def _default_pooling(model: Model, trials: Trials) -> str:
     return model.pooling if max(sizes) > 1 and min(sizes) >= model.least_pooled else "none"
 
 
-def _common_link(study: Study, parameter: Parameter) -> Link | None:
-    """None where it depends on a person's trials."""
-    person = study.people[0]
-    link = study.model.link(person, np.zeros_like(person.wanted), parameter)
-    return link if link == study.link(person, parameter.name) else None
-
-
-def load_studies(specs: Iterable[Spec]) -> list[Study]:
-    """Studies that read the same trials keep one copy of them."""
-    studies: list[Study] = []
-    for spec in specs:
-        study = load_study(spec)
-        for earlier in studies:
-            if earlier.spec.data == spec.data and _reading(earlier) == _reading(study):
-                study = replace(study, trials=earlier.trials)
-        studies.append(study)
-    return studies
-
-
-def _reading(study: Study) -> tuple[Any, ...]:
-    return study.columns, study.model.segment
+def _with_defaults(model: Model, parameter: Parameter, person: Person, scored: Flags) -> Parameter:
+    if model.segment is None:  # trials have no history, so each can have its own values
+        parameter = replace(parameter, by_trial=True)
+    if model.published:
+        return parameter
+    link = model.link(person, scored, parameter)
+    is_everyones = link == model.link(person, np.zeros_like(scored), parameter)
+    return with_default_priors(parameter, link if is_everyones else None)

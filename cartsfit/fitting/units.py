@@ -34,15 +34,19 @@ class Unit:
         return self.name if self.condition is None else f"{self.name} ({self.condition})"
 
 
-def units_of(study: Study) -> list[Unit]:
-    """The study's units, sorted by name and condition."""
+def members_of(people: Sequence[Person], pooling: str) -> list[tuple[str, list[Person]]]:
+    """Each unit's name and people, sorted by name and condition."""
     members: dict[tuple[str, str], list[Person]] = {}
-    for person in study.people:
-        name = person.group if study.pooling == "group" else person.participant
+    for person in people:
+        name = person.group if pooling == "group" else person.participant
         members.setdefault((name, person.condition or ""), []).append(person)
+    return [(name, own) for (name, _), own in sorted(members.items())]
+
+
+def units_of(study: Study) -> list[Unit]:
     return [
         Unit(name, tuple(people), sum(study.cost(person) for person in people))
-        for (name, _), people in sorted(members.items())
+        for name, people in members_of(study.people, study.pooling)
     ]
 
 

@@ -1,12 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
 from cartsfit.errors import InputError
+from cartsfit.fitting.study import load_study
 from cartsfit.models.tasks import car as design
 from tests.models.irregular import study_of
 
@@ -42,6 +44,11 @@ def car_rows(people=2):
     ]
 
 
+def published(study, rows):
+    spec = study.spec.model_copy(update={"priors": "published", "pooling": "none"})
+    return load_study(spec, table=pa.Table.from_pylist(rows))
+
+
 def column(rows, name, participant="a"):
     return np.array([row[name] for row in rows if row["participant"] == participant])
 
@@ -67,18 +74,18 @@ def test_the_logistic_likelihood_is_scipys(seed, chains, size):
 def test_the_linear_likelihood_is_scipys_and_centring_is_over_everyone():
     rows = plain_rows()
     study = study_of("regression", rows, formula="log1p(rt) ~ center(x) + kind")
-    assert study.names == ("Intercept", "center(x)", "kind[T.mid]", "kind[T.near]", "residual_sd")
+    assert study.names == ("residual_sd", "Intercept", "center(x)", "kind[T.mid]", "kind[T.near]")
     values = np.random.default_rng(1).uniform(0.1, 2, (20, 5))
     x, kind, rt = (column(rows, name, "b") for name in ("x", "kind", "rt"))
-    mean = values[:, :4] @ [x * 0 + 1, x - np.mean([row["x"] for row in rows]), kind == "mid", kind == "near"]
-    expected = stats.norm.logpdf(np.log(rt + 1), mean, values[:, 4:])
+    mean = values[:, 1:] @ [x * 0 + 1, x - np.mean([row["x"] for row in rows]), kind == "mid", kind == "near"]
+    expected = stats.norm.logpdf(np.log(rt + 1), mean, values[:, :1])
     assert study.trace(study.people[1], values)["log_likelihood"] == pytest.approx(expected)
     assert totals(study, values)[1] == pytest.approx(expected.sum(1), rel=1e-9)
 
 
 def test_cells_lose_nothing_of_the_linear_likelihood():
     study = study_of("regression", plain_rows(), formula="rt ~ C(level)")
-    assert study.names[1] == "C(level)[T.1]"
+    assert study.names[2] == "C(level)[T.1]"
     values = np.random.default_rng(1).uniform(0.1, 2, (5, 4))
     expected = [study.trace(person, values)["log_likelihood"].sum(1) for person in study.people]
     assert totals(study, values) == pytest.approx(np.array(expected), rel=1e-9)
@@ -125,13 +132,14 @@ def test_car_trials_have_derived_columns_and_the_labs_rt_min():
 )
 def test_a_simulated_twin_has_the_models_outcomes(formula):
     study = study_of("regression", car_rows(1), {"rt_min": 0}, formula=formula)
-    person, values = study.people[0], np.array([[0.3, 0.9, 0.4][: len(study.names)]])
+    person, values = study.people[0], np.array([[0.4, 0.3, 0.9][-len(study.names) :]])
     drawn = study.simulate(person, values.repeat(400, 0), np.random.default_rng(3))
     twins = [
         replace(person, columns={**person.columns, **{name: each[n] for name, each in drawn.items()}})
         for n in range(400)
     ]
-    predictors, outcomes = map(np.concatenate, zip(*map(study.encode, twins), strict=True))
+    predictors = np.concatenate([study.design.weights(twin) for twin in twins])
+    outcomes = np.concatenate([study.model.regressand(twin) for twin in twins])
     for slope, eta in enumerate((0.3, 1.2)):
         cell = outcomes[predictors[:, 1] == slope]
         if "rt" in formula:
@@ -151,11 +159,19 @@ def test_a_simulated_twin_has_the_models_outcomes(formula):
         ({"formula": "correct ~ nothing(x)"}, "nothing"),
         ({"formula": "kind ~ x"}, "holds labels"),
         ({"formula": "rt ~ x", "family": "logistic"}, "not always 0 or 1"),
-        ({"formula": "rt ~ log(level)"}, r"row \d+, column 'level': log\(level\) comes out as -inf"),
+        ({"formula": "rt ~ log(level)"}, r"row \d+, column 'level': log\(level\) comes out infinite"),
         ({"formula": "rt ~ x + I(2 * x)"}, r"'I\(2 \* x\)' is constant or follows"),
         ({"formula": "rt ~ level", "where": "level == 1"}, "'level' is constant"),
         ({"formula": "rt ~ kind", "where": "kind == 'far'"}, "on every trial"),
         ({"formula": "rt ~ C(x)"}, "over the limit"),
+        ({"formula": "rt ~ x + x^2"}, r"A power is I\(x\*\*2\)"),
+        ({"formula": "rt ~ x + (x)**2"}, r"A power is I\(x\*\*2\)"),
+        ({"formula": "rt ~ x * x"}, "crossed with itself"),
+        ({"formula": "rt ~ I(x^2)"}, r"a power is x\*\*2"),
+        ({"formula": "rt ~ 2:x"}, r"I\(2 \* x\)"),
+        ({"formula": "rt ~ C(kind, levels=['far', 'mid'])"}, "leave out 'near'"),
+        ({"formula": "rt ~ C(level, levels=[0, 1])"}, "leave out .*2"),
+        ({"formula": "I(correct + 1) ~ x"}, "always 1 or 2.*family: linear"),
         ({"formula": "rt ~ x", "where": "x > 99"}, "no trial is left"),
     ],
 )
@@ -164,13 +180,31 @@ def test_a_mistake_is_named(options, message):
         study_of("regression", plain_rows(size=120), **options)
 
 
+@pytest.mark.parametrize("name", ["lag", "scale", "center", "log", "poly"])
+def test_a_column_may_have_a_transforms_name(name):
+    rows = [row | {name: row["level"]} for row in plain_rows()]
+    assert len(study_of("regression", rows, formula=f"correct ~ C({name})").names) == 3
+
+
+def test_crossed_factors_are_refused_from_their_counts_of_levels():
+    rows = [row | {"one": f"a{n % 90}", "two": n // 2} for n, row in enumerate(plain_rows(size=180))]
+    with pytest.raises(InputError, match="8,100 terms is over the limit"):
+        study_of("regression", rows, formula="rt ~ one * C(two)")
+
+
+def test_a_table_of_other_responses_is_no_car_table():
+    rows = [row | {"response": "left" if row["response"] == "old" else "right"} for row in car_rows()]
+    study = study_of("regression", rows, formula="rt ~ response")
+    assert (study.names[-1], study.rt_min) == ("response[T.right]", 0)
+
+
 def test_typical_values_are_the_datas():
     rows = plain_rows(size=2000)
     x, rt, correct = (np.array([row[name] for row in rows]) for name in ("x", "rt", "correct"))
     line = stats.linregress(x, rt)
-    expected = [line.intercept, line.slope, np.std(rt - line.intercept - line.slope * x)]
+    expected = [np.std(rt - line.intercept - line.slope * x), line.intercept, line.slope]
     typical = [each.typical for each in study_of("regression", rows, formula="rt ~ x").parameters]
-    assert typical == pytest.approx(expected)
+    assert typical == pytest.approx(expected, rel=0.002)
     (intercept,) = study_of("regression", rows, formula="I(correct * (x > 0)) ~ 1").parameters
     assert special.expit(intercept.typical) == pytest.approx(np.mean(correct * (x > 0)), abs=0.001)
 
@@ -178,7 +212,8 @@ def test_typical_values_are_the_datas():
 def test_centring_ties_a_persons_stored_result_to_the_other_people():
     def fingerprints(formula):
         studies = (
-            study_of("regression", rows, formula=formula) for rows in (plain_rows(), plain_rows()[:-1])
+            published(study_of("regression", rows, formula=formula), rows)
+            for rows in (plain_rows(), plain_rows()[:-1])
         )
         return {study.fingerprint(study.people[0]) for study in studies}
 

@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from cartsfit.design.formula import Formula
+from cartsfit.design.formula import evaluate, sides_of, variables_of
+from cartsfit.design.parameters import Parameter
+from cartsfit.design.table import Table
 from cartsfit.errors import InputError
-from cartsfit.models.base import Columns, Encoded, Flags, Likelihood, Model
-from cartsfit.models.regression import kernel
-from cartsfit.models.regression.parameters import RESIDUAL_SD, parameters_of
+from cartsfit.models.base import Columns, Flags
+from cartsfit.models.linear_model import LinearModel
+from cartsfit.models.regression.parameters import OUTCOME, RESIDUAL_SD, parameters_of
 from cartsfit.models.regression.presentation import RegressionPresentation
-from cartsfit.models.regression.table import build_matrix
 from cartsfit.models.tasks import car
-from cartsfit.models.tcm.model import TemporalContext
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
-from cartsfit.trials import Column, Person, Source, Trials, names_in
+from cartsfit.trials import Column, Person, Source, Trials, expressions, names_in
+from cartsfit.trials.records import about
 from cartsfit.trials.source import IDENTIFIERS
 
-RESERVED = ("chain", "draw", "converged", "log_likelihood", RESIDUAL_SD)  # columns of the draws
+RESERVED = ("chain", "draw", "converged", "log_likelihood", RESIDUAL_SD.name)  # columns of the draws
 MOST_CELL_VALUES = 12  # `predict` breaks down by the variables that have no more values than this
 CAR_DERIVED = (*car.DESCRIBED, "d_recombined", "d_new", "old", "correct")
 # What can be undone, to simulate the column behind an outcome.
@@ -38,135 +40,169 @@ class RegressionOptions(Section):
     where: str | None = Field(None, description="The trials to fit. It may name derived columns.")
 
 
-class Regression(RegressionPresentation, Model):
+class Regression(RegressionPresentation, LinearModel):
     Options = RegressionOptions
-    latent = ("linear_predictor",)
+    segment = None
     nanoseconds = 1.0
 
     def read_columns(self, source: Source) -> Sequence[Column]:
-        self.formula = Formula.read(self.options.formula)
-        for name in self.formula.variables:
-            if name in IDENTIFIERS:
-                raise InputError(
-                    f"options.formula: each {name} has coefficients of its own, so {name!r} cannot be a term."
-                    f" To regress on that column, rename it: data.columns: {{kind: {name}, {name}: ''}}"
-                )
-        self.is_car = all(map(source.has, ("item_a", "item_b", "response")))
-        columns = [Column("rt", "number", required=False, nullable=True)]
-        if self.is_car:
-            self.segment, self.rt_min = TemporalContext.segment, TemporalContext.rt_min
-            response = Column("response", nullable=True, levels=TemporalContext.responses)
-            columns += [*TemporalContext.columns, response]
-        self.least_rt = self.rt_min if source.data.rt_min is None else source.data.rt_min
-        named = dict.fromkeys([*self.formula.variables, *names_in(self.options.where or "1")])
+        with about("options.formula"):
+            self.left, self.right = sides_of(self.options.formula)
+            self.outcome_variables, self.predictor_variables = (
+                variables_of(self.left),
+                variables_of(self.right),
+            )
+        self.parameters = [replace(OUTCOME, formula=self.right)]
+        named = [*self.outcome_variables, *self.predictor_variables, *names_in(self.options.where or "1")]
         # A file's own column comes before a derived one of its name.
-        self.derived = [
-            name for name in named if self.is_car and name in CAR_DERIVED and not source.has(name)
-        ]
-        if "rt" in named and not source.has("rt"):
-            raise source.missing("rt")
+        derived = [name for name in named if name in CAR_DERIVED and not source.has(name)]
+        self.is_car = all(map(source.has, ("item_a", "item_b", "response"))) and (
+            bool(derived) or any(label.casefold() in car.RESPONSES for label in source.distinct("response"))
+        )
+        self.derived = derived if self.is_car else []
+        columns = [Column("rt", "number", required="rt" in named, nullable=True)]
+        if self.is_car:
+            self.segment, self.rt_min = "block", car.RT_MIN
+            columns += [*car.ITEMS, Column("response", nullable=True, levels=car.RESPONSES)]
         known = {*IDENTIFIERS, *self.derived, *(column.name for column in columns)}
-        return columns + [Column(name, "auto", nullable=True) for name in named if name not in known]
+        return columns + [
+            Column(name, "auto", nullable=True) for name in dict.fromkeys(named) if name not in known
+        ]
 
     def settle(self, trials: Trials) -> None:
-        self.matrix = build_matrix(trials, self.formula, self.options.where, self.least_rt, self._columns)
-        binary = np.isin(self.matrix.outcome, (0, 1))
+        variables = [*self.outcome_variables, *self.predictor_variables]
+        table = Table.of(trials.people, [*variables, *names_in(self.options.where or "1")], self._car_columns)
+        kept = self._kept(table, variables)
+        with about("options.formula"):
+            outcome = self._evaluate_outcome(table, kept)
+            predictors = evaluate(self.right, table, kept, strict=not self.format_1)
+        for term in set(predictors.columns) & set(RESERVED):
+            raise InputError(f"options.formula: results have a column {term!r} already; write I({term})")
+        family = self._family(outcome[kept])
+        self.options = self.options.model_copy(update={"family": family})
+        self.parameters = parameters_of(
+            self.right, predictors, outcome, kept, table.starts, family, self.published
+        )
+        # By a trial's place in the input, which a simulated twin shares with the real one. NaN: not scored.
+        rows = np.concatenate([person.rows for person in trials.people])
+        self.by_row = np.full(rows.max() + 1, np.nan)
+        self.by_row[rows[kept]] = outcome[kept]
+        shown = [name for name in self.predictor_variables if name not in ("rt", "old", "correct")]
+        self.cells = (
+            tuple(name for name in shown if len(np.unique(table.columns[name][kept])) <= MOST_CELL_VALUES),
+        )
+        self.outcome_scale = f"{family} {self.left}"
+
+    def _kept(self, table: Table, variables: Sequence[str]) -> Flags:
+        """The trials that pass every filter and have a value for each of the formula's variables."""
+        kept = np.concatenate(
+            [one.wanted & ~(one.columns.get("rt", np.inf) <= np.float64(self.rt_min)) for one in table.people]
+        )
+        if self.options.where:
+            with about("options.where"):
+                kept &= expressions.evaluate(self.options.where, table.columns, table.levels, len(kept))
+        with about("options.formula"):
+            for name in () if self.format_1 else self.predictor_variables:
+                table.refuse_missing_covariate(name, kept & table.filled(self.outcome_variables))
+        if not (kept := kept & table.filled(variables)).any():
+            raise InputError(
+                "no trial is left to score: look at options.where, data.score_where, data.rt_min, and for"
+                f" empty cells in {', '.join(variables)}"
+            )
+        return kept
+
+    def _evaluate_outcome(self, table: Table, kept: Flags) -> Floats:
+        found = evaluate(f"0 + {self.left}", table, kept)
+        if len(found.values) != 1 or not found.numeric:
+            raise InputError(
+                f"the outcome {self.left!r} holds labels; data.values can make them 0 and 1, as in"
+                f" {{{self.left}: {{1: left, 0: right}}}}"
+            )
+        return next(iter(found.values.values()))
+
+    def _family(self, outcomes: Floats) -> str:
+        low, high, binary = outcomes.min(), outcomes.max(), np.isin(outcomes, (0, 1))
         if self.options.family == "logistic" and not binary.all():
             raise InputError(
-                f"options.family is logistic, but {self.formula.outcome} is not always 0 or 1:"
-                f" it is also {self.matrix.outcome[~binary][0]:g}"
+                f"options.family is logistic, but {self.left} is not always 0 or 1: it is also"
+                f" {outcomes[~binary][0]:g}"
             )
-        family = self.options.family or ("logistic" if binary.all() else "linear")
-        self.options = self.options.model_copy(update={"family": family})
-        for term in set(self.matrix.terms) & set(RESERVED):
-            raise InputError(f"options.formula: results have a column {term!r} already; write I({term})")
-        self.parameters = parameters_of(self.matrix, family)
-        few = [name for name, count in self.matrix.distinct_values.items() if count <= MOST_CELL_VALUES]
-        self.cells = (tuple(name for name in few if name not in ("rt", "old", "correct")),)
-        self.outcome_scale = f"{family} {self.formula.outcome}"
+        if not (self.options.family or binary.all()) and low < high and np.isin(outcomes, (low, high)).all():
+            raise InputError(
+                f"options.formula: {self.left} is always {low:g} or {high:g}. For a logistic model write the"
+                f" outcome as I({self.left} == {high:g}), or recode it with data.values; for a linear one set"
+                " options.family: linear"
+            )
+        return self.options.family or ("logistic" if binary.all() else "linear")
 
-    def _columns(self, person: Person) -> Columns:
-        derived = self._car_columns(person) if self.derived else {}
-        return {**person.columns, **{name: derived[name] for name in self.derived}}
+    def active_parameters(self) -> Sequence[Parameter]:
+        return self.parameters[1:]
 
     def _car_columns(self, person: Person) -> Columns:
         response = person.columns["response"]
-        outcomes = {
+        described = car.describe(person)
+        return described | {
+            **{f"d_{name}": -described[name] for name in ("recombined", "new")},
             "old": np.where(response < 0, np.nan, response),
-            "correct": car.accuracy(person, response),
+            "correct": np.where(response < 0, np.nan, response == described["intact"]),
         }
-        return self.describe(person) | outcomes
 
     def describe(self, person: Person) -> Columns:
-        if not self.is_car:
-            return {}
-        described = car.describe(person)
-        return described | {f"d_{name}": -described[name] for name in ("recombined", "new")}
+        columns = self._car_columns(person) if self.is_car else {}
+        outcomes = {"old", "correct"} - set(self.predictor_variables)
+        return {name: values for name, values in columns.items() if name not in outcomes}
 
     def scored(self, person: Person, eligible: Flags) -> Flags:
         # An RT that is missing, or simulated and negative, is no fast guess.
         untimed = ~(person.columns.get("rt", np.nan) > np.float64(0))
         answered = person.columns["response"] >= 0 if self.is_car else True
-        return self.matrix.kept(person) & (eligible | untimed) & answered
+        return ~np.isnan(self.by_row[person.rows]) & (eligible | untimed) & answered
 
     @property
     def _source(self) -> tuple[str, str] | None:
         """The scale and the column of an outcome that is no more than that."""
-        outcome = re.sub(r"\blog\((.+) \+ 1\)$", r"log1p(\1)", self.formula.outcome)
+        outcome = re.sub(r"\blog\((.+) \+ 1\)$", r"log1p(\1)", self.left)
         found = _SCALED.fullmatch(outcome)
-        scale, name = found.groups() if found else ("", outcome)
-        return (scale, name) if self.formula.outcome_variables == (name,) else None
+        scale, name = found.groups() if found else ("", outcome.strip("`"))
+        return (scale, name) if self.outcome_variables == (name,) else None
 
-    def encode(self, person: Person, scored: Flags) -> Encoded:
-        places = self.matrix.place[person.rows[scored]]
+    def regressand(self, person: Person) -> Floats:
         if self._source is None:
-            return self.matrix.predictors[places], self.matrix.outcome[places]
+            return self.by_row[person.rows]
         scale, name = self._source  # read afresh, since this may be a simulated twin
         column = self._car_columns(person)[name] if name in self.derived else person.columns[name]
-        return self.matrix.predictors[places], SCALES[scale][0](column[scored].astype(float))
+        with np.errstate(all="ignore"):
+            return SCALES[scale][0](column.astype(float))
 
     def from_others(self, person: Person, scored: Flags) -> str:
         """Through center() and its kin. Rounded, because CPUs differ in the last bits."""
-        squares = np.square(np.column_stack(self.encode(person, scored))).sum(axis=0)
-        return " ".join(f"{total:.7g}" for total in squares)
-
-    def likelihood(self, people: Sequence[Encoded]) -> Likelihood:
-        return kernel.bind(people)
+        columns = np.column_stack([self.slopes.weights(person), self.regressand(person)])
+        return " ".join(f"{total:.7g}" for total in np.square(columns[scored]).sum(axis=0))
 
     def trace(self, person: Person, scored: Flags, values: Floats) -> dict[str, Floats]:
-        predictors, outcome = self.encode(person, scored)
-        eta, sd = values[:, : len(self.matrix.terms)] @ predictors.T, values[:, -1:]
-        traced = np.full((2, len(values), len(scored)), np.nan)
-        if self.options.family == "linear":
-            traced[..., scored] = kernel.linear(eta, 1, outcome, 0, sd**-2.0, np.log(sd)), eta
-        else:
-            traced[..., scored] = kernel.logistic(eta, 1, outcome), eta
-        return {"log_likelihood": traced[0], "linear_predictor": traced[1]}
+        return {
+            name: np.where(scored, each, np.nan)
+            for name, each in super().trace(person, scored, values).items()
+        }
 
-    def simulate(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Columns:
+    def outcome(self, person: Person, choices: NDArray[np.int64], values: Floats) -> Columns:
         """Trials that are not scored keep their outcomes."""
         if self._source is None:
             raise InputError(
-                f"options.formula: {self.formula.outcome} cannot be simulated; that takes an outcome that is"
-                " a column, or its log() or log1p()"
+                f"options.formula: {self.left} cannot be simulated; that takes an outcome that is a column,"
+                " or its log() or log1p()"
             )
-        scale, name = self._source
-        eta = self.trace(person, scored, values)["linear_predictor"][:, scored]
-        if self.options.family == "linear":
-            drawn = SCALES[scale][1](eta + values[:, -1:] * rng.standard_normal(eta.shape))
-        else:
-            drawn = rng.logistic(size=eta.shape) < eta
+        (scale, name), linear = self._source, self.options.family == "linear"
+        drawn = SCALES[scale][1](values) if linear else values
         if name in self.derived:
-            if name not in ("old", "correct") or self.options.family == "linear":
+            if name not in ("old", "correct") or linear:
                 raise InputError(
                     f"options.formula: a {self.options.family} model of {name!r} draws no responses"
                 )
-            drawn = drawn == self.describe(person)["intact"][scored] if name == "correct" else drawn
+            drawn = drawn == self.describe(person)["intact"] if name == "correct" else drawn
             name = "response"
-        kind = float if self.options.family == "linear" else person.columns[name].dtype
-        outcomes = np.tile(person.columns[name].astype(kind), (len(values), 1))
-        outcomes[:, scored] = drawn
-        return {name: outcomes}
+        drawn = np.where(self.scored(person, np.ones(len(person.rows), bool)), drawn, person.columns[name])
+        return {name: drawn.astype(float if linear else person.columns[name].dtype)}
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
         if self.is_car and "response" in outcomes:

@@ -1,30 +1,65 @@
-"""A regression's parameters. Only the data can say which values `simulate` should take as typical."""
+"""A regression's parameters. Only the data can say what scale their priors and typical values have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from cartsfit.design.parameters import Parameter
-from cartsfit.models.regression.table import DesignMatrix
+from cartsfit.design.parameters import Parameter, two_digits
+from cartsfit.design.products import Predictors
 from cartsfit.spec.links import LOG
-from cartsfit.spec.priors import Floats
+from cartsfit.spec.priors import Floats, Prior
+from cartsfit.trials.records import Mask, Rows
 
-RESIDUAL_SD = "residual_sd"
+OUTCOME = Parameter("outcome", by_trial=True, outcome=True)
+RESIDUAL_SD = Parameter("residual_sd", LOG, by_trial=True)
+_WIDTH = 2.5  # the prior SD of the intercept, in SDs of the outcome or in log odds
 _MOST_ROWS, _NEWTON_STEPS = 20_000, 8
 
 
-def parameters_of(matrix: DesignMatrix, family: str) -> list[Parameter]:
-    """Typical values come from one fit to everyone; each term moves people by a third of the noise."""
-    rows = np.random.default_rng(0).permutation(len(matrix.outcome))[:_MOST_ROWS]
-    x, y = matrix.predictors[rows], matrix.outcome[rows]
-    if family == "linear":
-        coefficients = np.linalg.lstsq(x, y)[0]
-        noise = float(np.std(y - x @ coefficients)) or 1.0
-    else:
-        coefficients, noise = _logistic_fit(x, y), 1.0
-    spreads = noise / 3 / np.maximum(np.abs(x).max(axis=0), 1)
-    return [
-        Parameter(term, typical=float(typical), spread=float(spread))
-        for term, typical, spread in zip(matrix.terms, coefficients, spreads, strict=True)
-    ] + [Parameter(RESIDUAL_SD, LOG, typical=noise)] * (family == "linear")
+def parameters_of(
+    formula: str,
+    predictors: Predictors,
+    outcome: Floats,
+    kept: Mask,
+    starts: Rows,
+    family: str,
+    published: bool,
+) -> Sequence[Parameter]:
+    """Typical values come from one fit to everyone, and people differ by a third of the noise."""
+    rows = np.flatnonzero(kept)
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
+    x = np.column_stack(
+        [np.ones(len(rows)) * predictors.on(each, rows) for each in predictors.columns.values()]
+    )
+    y, linear = outcome[rows], family == "linear"
+    coefficients = np.linalg.lstsq(x, y)[0] if linear else _logistic_fit(x, y)
+    scale = (float(outcome[kept].std()) or 1.0) if linear else 1.0
+    noise = (
+        _noise(y - x @ coefficients, np.searchsorted(starts, rows, side="right")) or scale if linear else 1.0
+    )
+    typical = tuple(zip(predictors.columns, coefficients.tolist(), strict=True))
+    mean = replace(OUTCOME, formula=formula, typical_effects=typical, spread=noise / 3)
+    residual = replace(RESIDUAL_SD, typical=noise)
+    if not published:
+        width, step = two_digits(_WIDTH * scale), 10 ** np.floor(np.log10(scale))
+        centre = float(f"{step * round(outcome[kept].mean() / step):.12g}") + 0.0 if linear else 0.0
+        spread = Prior("half_t", (4.0, two_digits(scale)))
+        mean = replace(mean, mu=Prior("normal", (centre, width)), sigma=spread, lone_sd=width, from_data=True)
+        residual = replace(
+            residual, mu=Prior("normal", (round(float(np.log(noise)), 1) + 0.0, 1.0)), from_data=True
+        )
+    return [mean, residual] if linear else [mean]
+
+
+def _noise(residuals: Floats, person: Rows) -> float:
+    """Within people, where they have enough trials to tell."""
+    counts = np.bincount(person)
+    freedom = len(residuals) - np.count_nonzero(counts)
+    if freedom < len(residuals) / 4:
+        return float(residuals.std())
+    means = np.bincount(person, residuals) / np.maximum(counts, 1)
+    return float(np.sqrt(np.square(residuals - means[person]).sum() / freedom))
 
 
 def _logistic_fit(x: Floats, y: Floats) -> Floats:

@@ -9,7 +9,7 @@ from cartsfit.models.tasks.labels import CAR_LEVELS, SWITCHING_LEVELS
 
 class RegressionPresentation(Presentation):
     options: Any
-    formula: Any
+    outcome_variables: tuple[str, ...]
     level_labels = {**CAR_LEVELS, **SWITCHING_LEVELS}  # noqa: RUF012
 
     @property
@@ -17,7 +17,7 @@ class RegressionPresentation(Presentation):
         return f"the {self.options.family} regression {self.options.formula}"
 
     def outcome_columns(self) -> Sequence[str]:
-        return (*super().outcome_columns(), *self.formula.outcome_variables)
+        return (*super().outcome_columns(), *self.outcome_variables)
 
     def methods(self) -> Sequence[str]:
         return [f"It was fitted to the trials where {self.options.where}."] if self.options.where else []
