@@ -32,7 +32,7 @@ options:
   # deadline: 5               # seconds; needed if a response is missing, which is then a timeout
 
 # parameters:                 # `cartsfit check` lists them with their priors
-#   delta_h: {fixed: 0}
+#   tau_h: {fixed: 0}
 #   alpha: {mu: "normal(1, 0.5)"}
 
 sampler:
