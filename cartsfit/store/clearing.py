@@ -74,7 +74,7 @@ def _survey_unit(store: Store, unit: Unit, clearance: Clearance) -> None:
 
 def require_consent(store: Store, force: bool) -> Clearance:
     files = store.files
-    files.require_free(ORIGIN, *MAIN_TABLES, *(path for unit in store.units for path in files.files_of(unit)))
+    files.require_free(ORIGIN, *MAIN_TABLES, *(path for unit in store.units for path in store.paths[unit]))
     clearance = survey(store)
     if clearance.objections and not force:
         listed = "".join(f"\n  {line}" for line in clearance.objections)
@@ -90,7 +90,7 @@ def clear(store: Store, units: Sequence[Unit], force: bool, say: Callable[[str],
     store.refresh()
     store.verify(units)
     files, stale = store.files, require_consent(store, force).files
-    stale -= {path for unit in set(store.units) - set(units) for path in files.files_of(unit)}
+    stale -= {path for unit in set(store.units) - set(units) for path in store.paths[unit]}
     departed = guard.departed(store)
     _announce(store, units, stale, departed, say)
     if stale or store.missing:
@@ -117,7 +117,7 @@ def _announce(
     if departed:
         say(f"Removing the results of those no longer in the data: {departed}")
     sound = (unit for unit in units if unit not in store.damaged)
-    if replaced := [unit for unit in sound if stale.intersection(store.files.files_of(unit))]:
+    if replaced := [unit for unit in sound if stale.intersection(store.paths[unit])]:
         say(f"Removing the old results of {count_units(len(replaced))}: {name_units(replaced)}")
 
 

@@ -60,13 +60,13 @@ class Checkpoint:
 
 class Folder(OwnFiles):
     def person_file(self, participant: str, condition: str | None) -> Path:
-        return self.root / "draws" / "participants" / f"{file_stem(participant, condition)}.parquet"
+        return self.root / f"draws/participants/{file_stem(participant, condition)}.parquet"
 
     def group_file(self, group: str, condition: str | None) -> Path:
-        return self.root / "draws" / "groups" / f"{file_stem(group, condition)}.parquet"
+        return self.root / f"draws/groups/{file_stem(group, condition)}.parquet"
 
     def unit_file(self, unit: Unit, suffix: str) -> Path:
-        return self.root / "state" / "units" / f"{file_stem(unit.name, unit.condition)}.{suffix}"
+        return self.root / f"state/units/{file_stem(unit.name, unit.condition)}.{suffix}"
 
     def files_of(self, unit: Unit) -> list[Path]:
         """Every file that the unit's run may write."""

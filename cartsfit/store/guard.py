@@ -27,7 +27,7 @@ def data_differences(store: Store, keys: Sequence[str] | None = None) -> list[st
 def departed(store: Store) -> str:
     """Names those who have results or a run under way here, but are not in the data."""
     files, people = store.files, {one.participant for one in store.study.people}
-    expected = {path for unit in store.units for path in files.files_of(unit)}
+    expected = {path for unit in store.units for path in store.paths[unit]}
     names = []
     for path in filter(files.owns, sorted(set(files.root.glob("draws/participants/*")) - expected)):
         try:

@@ -29,28 +29,26 @@ class OwnFiles:
     def name_of(self, name: str | Path) -> str:
         return (self.root / name).relative_to(self.root).as_posix()
 
-    def _receipt(self, name: str | Path) -> Path:
-        return self.receipts / digest(self.name_of(name))[:24]
+    def _receipt(self, name: str) -> Path:
+        return self.receipts / digest(name)[:24]
 
     def owns(self, name: str | Path) -> bool:
         """Whether this is a file that we wrote. It may be damaged, but is neither edited nor replaced."""
         path = self.root / name
         try:
-            return path.is_file() and not path.is_symlink() and self._is_as_written(name)
+            return path.is_file() and not path.is_symlink() and self._is_as_written(self.name_of(name))
         except FileNotFoundError:  # another shard has just removed it
             return False
 
-    def _is_as_written(self, name: str | Path) -> bool:
-        path, receipt = self.root / name, self._receipt(name)
-        if not receipt.exists():
-            return is_recognisable(self.root, self.name_of(name))
-        if _PRIVATE.match(self.name_of(name)):
+    def _is_as_written(self, name: str) -> bool:
+        receipt = self._receipt(name)
+        if _PRIVATE.match(name) and receipt.exists():
             return True
         try:
             size, head, tail = read_json(receipt)
-        except (TypeError, ValueError):
-            return is_recognisable(self.root, self.name_of(name))
-        size_now, head_now, tail_now = _outline(path)
+        except (TypeError, ValueError):  # there is none
+            return is_recognisable(self.root, name)
+        size_now, head_now, tail_now = _outline(self.root / name)
         cut_short = size_now < size and head.startswith(head_now) and tail_now != tail
         return size_now == size or cut_short
 
@@ -68,13 +66,14 @@ class OwnFiles:
     @contextmanager
     def writing(self, name: str | Path) -> Iterator[Path]:
         """Give a temporary path that becomes the file if the block succeeds."""
+        name = self.name_of(name)
         path, receipt = self.root / name, self._receipt(name)
         self.require_free(name)
         with atomic(path) as temporary:
             yield temporary
             self.require_free(name)
             self.receipts.mkdir(parents=True, exist_ok=True)
-            if not _PRIVATE.match(self.name_of(name)):
+            if not _PRIVATE.match(name):
                 path.unlink(missing_ok=True)  # the old file must not outlive its receipt
                 write_json(receipt, _outline(temporary))
             elif not receipt.exists():
@@ -86,7 +85,7 @@ class OwnFiles:
 
     def remove(self, names: Iterable[str | Path]) -> None:
         """Remove those that are ours, in this order."""
-        for name in [name for name in names if self.owns(name)]:
+        for name in [self.name_of(name) for name in names if self.owns(name)]:
             (self.root / name).unlink(missing_ok=True)
             self._receipt(name).unlink(missing_ok=True)
 

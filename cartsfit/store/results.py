@@ -48,6 +48,10 @@ class Store:
         return stamps_of(self.study, self.units, shared, self.study.fingerprint)
 
     @cached_property
+    def paths(self) -> dict[Unit, list[Path]]:
+        return {unit: self.files.files_of(unit) for unit in self.units}
+
+    @cached_property
     def origin(self) -> dict[str, Any]:
         return self.files.read_origin() or {}
 
