@@ -73,7 +73,7 @@ def test_a_task_clears_the_folder_although_nobody_is_left_to_fit(stand_in, fitte
 
 
 def test_estimates_grow_with_the_work(stand_in, tmp_path):
-    project = Project(tmp_path, {f"p{index}": "all" for index in range(40)})
+    project = Project(tmp_path, {f"p{index}": "all" for index in range(40)}, pooling="none")
     project.run("slurm")
     small = directives(project)
     project.run("slurm", "--set", "sampler.chains=4000", "--set", "sampler.iterations=500000")
