@@ -40,6 +40,7 @@ def test_the_paths_are_those_of_a_fit(grouped):
         ("Draws of groups", "draws/groups"),
         ("Summary", "summary.parquet"),
         ("Contrasts", "contrasts.parquet"),
+        ("People", "people.parquet"),
     ],
 )
 def test_the_columns_are_those_of_the_tables(grouped, heading, path):

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -189,6 +190,73 @@ def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
     drawn = {path.stem for path in spec.output.glob("figures/*.pdf")}
     assert drawn == {"traces_1", "recovery", "calibration"}
     assert "the logistic regression hit ~ 1 to each person alone" in text_of(spec.output / "report.html")
+
+    (tmp_path / "me.csv").write_text("hit\n" + "1\n0\n" * 10)
+    run("fit", spec.path, "--allow-unconverged", "--force")
+    assert "Left out recovery.parquet" in run("report", spec.path, "-j", 1).stderr
+    assert not (spec.output / "figures" / "recovery.pdf").exists()
+
+
+def test_jupyters_backend_and_spawned_workers_are_quiet(switching):
+    program = f"""
+import multiprocessing, os
+multiprocessing.set_start_method("spawn")
+from cartsfit.report import page
+from cartsfit.report.results import Results
+from cartsfit.spec.loading import load_spec
+from cartsfit.store.opening import open_results
+from pathlib import Path
+page.SECTIONS = page.derived, page.traces
+page.write_report(Results(open_results(load_spec(Path({str(switching.study.spec.path)!r})))), 1)
+print(os.environ["MPLBACKEND"])
+"""
+    # Like Jupyter's, where cartsfit has an environment of its own, this backend is unknown to Matplotlib.
+    environment = {**os.environ, "MPLBACKEND": "absent_inline"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert (done.stderr, done.stdout) == ("", "absent_inline\n")
+    assert (switching.folder / "figures" / "practice.pdf").exists()
+
+
+@pytest.mark.parametrize(
+    ("keys", "said", "unsaid"),
+    [
+        (CAR, ["estimated share of guesses", "flat up to 2.5 s and then fell as 1/t³"], "censored"),
+        (
+            {**CAR, "options": {"deadline": "none", "contaminant": 0.02}},
+            ["fixed 2%", "5 s.", "not scored"],
+            "1/t³",
+        ),
+        ({**CAR, "options": {"deadline": 2.5, "contaminant": 0}}, ["within the 2.5 s deadline"], "guess"),
+        (
+            {**CAR, "data": {"score_where": "0.4 < rt and rt < 2"}},
+            ["RTs over 2 s", "under 0.4 s"],
+            "deadline",
+        ),
+        ({"model": "task_switching"}, ["flat up to 5 s.", "counted as 5 s", "Steyvers"], "1/t³"),
+    ],
+)
+def test_the_methods_say_how_trials_were_scored(tmp_path, keys, said, unsaid):
+    plan = {"groups": {"all": 1}, "blocks" if keys["model"] == "tcm" else "games": 1}
+    truth = simulate(write_spec(tmp_path, **{**keys, "data": {}}, simulate=plan))
+    truth["s01"].setdefault("contaminant", 0.02)
+    paragraph = page.methods(Results(plant(write_spec(tmp_path, **keys), near(truth, 0.05)))).parts[0]
+    assert all(words in paragraph for words in said) and unsaid not in paragraph, paragraph
+
+
+def test_people_whom_the_screening_noted_are_named(tmp_path):
+    truth = simulate(write_spec(tmp_path, **CAR, simulate={"groups": {"all": 3}}))
+    trials = pl.read_parquet(tmp_path / "trials.parquet")
+    opposite = pl.col("response").cast(str).replace({"old": "new", "new": "old"})
+    swapped = pl.when(participant="s01").then(opposite).otherwise(pl.col("response").cast(str))
+    trials = trials.with_columns(response=swapped).remove(
+        (pl.col("participant") == "s02") & (pl.int_range(pl.len()) > 195)
+    )
+    trials.write_parquet(tmp_path / "trials.parquet")
+    results = Results(plant(write_spec(tmp_path, **CAR, data={"accept": ["s01"]}), near(truth, 0.05)))
+    noted = page.overview.exclusions(results).parts[-1].cells.set_index("Participant")
+    assert "below chance" in noted.loc["s01", "Fitted by data.accept, although"]
+    assert "only 4 scored" in noted.loc["s02", "Oddity"]
+    assert "We kept s01" in page.methods(results).parts[0]
 
 
 def test_densities_are_those_of_the_draws():
