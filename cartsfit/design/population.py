@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from cartsfit.design.submodel import Submodel
 from cartsfit.errors import InputError
 from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import Floats
+
+Name = TypeVar("Name")
 
 
 class Population:
@@ -56,14 +59,12 @@ class Population:
         self.locations, weights = _gather([list(each.locations()) for each in self.submodels])
         self.location_weights = weights @ decoding  # on the sampler's effects
         self.spreads, self.spread_weights = _gather([list(each.spreads()) for each in self.submodels])
-        terms = [
-            (each.choice.name, each.terms.parts[n])
-            for each in self.submodels
-            for n in np.flatnonzero(each.pooled)
-        ]
+        sds = [each for each in self.spreads if each.role == "sd"]
+        terms = [(each.parameter, each.term) for each in sds]
+        stems = [each.name.removesuffix("_sigma") for each in sds]
         self.correlations = [
             GroupParameter(
-                f"corr({names[i]}, {names[j]})", *terms[i], "correlation", leading=False, other=terms[j]
+                f"corr({stems[i]}, {stems[j]})", *terms[i], "correlation", leading=False, other=terms[j]
             )
             for i, j in self.prior.pairs
         ]
@@ -73,6 +74,11 @@ class Population:
         order = [each.choice.name for each in self.submodels]
         own = sorted([*self.locations, *self.spreads], key=lambda each: order.index(each.parameter))
         return own + self.correlations
+
+    def counterparts(self, coordinates: Floats) -> dict[str, Floats]:
+        """From one person's coordinates[pooled, draw]."""
+        names, weights = _gather([list(each.counterparts()) for each in self.submodels])
+        return dict(zip(names, weights @ np.linalg.solve(self.centring, coordinates), strict=True))
 
     def prior_of(self, people: Sequence[int]) -> PopulationPrior:
         return replace(self.prior, covariates=self.prior.covariates[list(people)])
@@ -138,7 +144,7 @@ def _square(coding: Floats, submodel: Submodel) -> Floats:
     return coding
 
 
-def _gather(parts: Sequence[Sequence[tuple[GroupParameter, Floats]]]) -> tuple[list[GroupParameter], Floats]:
+def _gather(parts: Sequence[Sequence[tuple[Name, Floats]]]) -> tuple[list[Name], Floats]:
     weights = _diagonal([np.array([weights for _, weights in part]) for part in parts])
     return [parameter for part in parts for parameter, _ in part], weights
 

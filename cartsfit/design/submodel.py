@@ -177,6 +177,20 @@ class Submodel:
             return "mean"
         return None if self.terms.part_coding.has_average[part] else "average"
 
+    def counterparts(self) -> Iterator[tuple[str, Floats]]:
+        """The locations that are a mean over people, with their weights on a person's pooled coefficients."""
+        terms = self.terms
+        for each, _ in self.locations():
+            if each.term not in terms.parts:
+                if each.value:
+                    yield each.name, self.centre[self.pooled]
+                continue
+            part = terms.parts.index(each.term)
+            if each.leading:
+                yield each.name, terms.part_coding.averaging[part, self.pooled]
+            elif np.count_nonzero(terms.loadings[part]) == 1:
+                yield each.name, np.eye(len(terms.parts))[part, self.pooled]
+
     def spreads(self) -> Iterator[tuple[GroupParameter, Floats]]:
         """The SDs between people, each with its weights on the pooled coefficients."""
         name, units = self.choice.name, np.eye(self.pooled.sum())
