@@ -70,7 +70,8 @@ def draws_tree(folder: Path, manifest: Manifest, store: Store | None, pointwise:
     conditions = sorted({unit["condition"] for unit in units} - {None})
     people = {place: read(path) for place, path in person_files.items()}
     group_files = {place: files.group_file(*place) for place in {(u["group"], u["condition"]) for u in units}}
-    groups = {place: read(path) for place, path in group_files.items()} if _is_pooled(manifest) else {}
+    pooled = any(path.exists() for path in group_files.values())
+    groups = {place: read(path) for place, path in group_files.items()} if pooled else {}
     facts = {
         place: {"group": np.array(unit["group"]), "converged": np.array(int(unit["converged"]))}
         for place, unit in unit_of.items()
@@ -104,11 +105,6 @@ def draws_tree(folder: Path, manifest: Manifest, store: Store | None, pointwise:
     return xr.DataTree.from_dict(
         {name: _without_slashes(node).assign_attrs(attributes) for name, node in nodes.items()}
     )
-
-
-def _is_pooled(manifest: Manifest) -> bool:
-    spec = manifest["spec"]
-    return spec["pooling"] == "group" and any("mu" in own for own in spec["parameters"].values())
 
 
 def _gathered(arrays: Mapping[Place, Mapping[str, Any]], owner: str, conditions: Sequence[str]) -> Any:

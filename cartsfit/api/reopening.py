@@ -62,6 +62,8 @@ def _stored_spec(folder: Path, manifest: Manifest, data: Any) -> Spec:
     keys = {key: stored[key] for key in ("model", "sampler", *said) if key in stored and key != "rt_min"}
     for section in ("options", "parameters"):
         keys[section] = {key: value for key, value in stored[section].items() if f"{section}.{key}" in said}
+    if "formula" in said:  # the manifest has it under each parameter
+        keys["parameters"] |= {name: own for name, own in stored["parameters"].items() if "formula" in own}
     return as_spec(keys | {"data": block}, data).model_copy(update={"path": home / folder.name})
 
 

@@ -11,7 +11,7 @@ from nbclient import NotebookClient
 
 import cartsfit
 from cartsfit.api import inference_data
-from tests.api.studies import SAMPLER, trials
+from tests.api.studies import SAMPLER, SPEC, trials
 from tests.cli.samples import run
 
 ROOT = Path(__file__).parents[2]
@@ -103,3 +103,27 @@ def test_the_notebook(monkeypatch):
     assert any("image/png" in output.get("data", ()) for output in outputs)
     assert any("Converged: 4 of 4" in output.get("data", {}).get("text/plain", "") for output in outputs)
     assert any("%|" in output.get("text", "") for output in outputs), "no progress bar"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"formula": "age", "parameters": {"alpha": {"formula": "hand + age"}, "sigma": {"fixed": 1}}},
+        {"parameters": {"t0": {"formula": "group + switch", "terms": {"switch": {"mu": "normal(0, 0.1)"}}}}},
+        {"model": "regression", "options": {"formula": "log(rt) ~ hand * age"}, "parameters": {}},
+    ],
+    ids=["everywhere", "groups", "regression"],
+)
+def test_a_fit_with_formulas_opens_from_its_folder(keys):
+    table = trials().assign(age=np.repeat([20, 25, 70, 80], 40))
+    if "group" not in str(keys):
+        table = table.drop(columns="group")
+    fit = cartsfit.fit(SPEC | keys, table, jobs=1)
+    found = cartsfit.load(fit.folder, data=table).to_arviz(log_likelihood=True, thin=10)
+    totals = found.log_likelihood["outcome"].groupby("participant").sum()
+    np.testing.assert_allclose(totals, found.sample_stats["total_log_likelihood"], rtol=1e-6)
+    assert (
+        set(pd.read_parquet(fit.folder / "draws/groups"))
+        > {name for name, draws in found.posterior.items() if "group" in draws.dims}
+        > set()
+    )

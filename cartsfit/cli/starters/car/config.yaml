@@ -30,6 +30,7 @@ options:
 
 # parameters:                 # `cartsfit check` lists them with their priors
 #   kappa: {fixed: 1}
+#   a: {formula: block}       # any column, within or between people
 #   tau: {mu: "normal(-2, 1)", sigma: "half_normal(1)"}
 
 sampler:

@@ -33,7 +33,7 @@ options:
 
 # parameters:                 # `cartsfit check` lists them with their priors
 #   tau_h: {fixed: 0}
-#   alpha: {mu: "normal(1, 0.5)"}
+#   alpha: {formula: switch}  # a threshold that differs on switch trials
 
 sampler:
   chains: 100
