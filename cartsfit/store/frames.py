@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cartsfit.files import atomic
-from cartsfit.store.names import DIGEST_KEY as DIGEST_KEY
+from cartsfit.store.names import DIGEST_KEY
 from cartsfit.store.parquet import write_parquet
 
 
@@ -38,9 +38,6 @@ def write_table(path: Path, table: Any, digest: str | None = None) -> None:
     """To a file that the user named. Files in a results folder go through `Folder.write_table`."""
     with atomic(path) as temporary:
         write_parquet(temporary, table, {DIGEST_KEY: digest} if digest else {})
-
-
-write_tables_in_turn = write_table
 
 
 def read_rows(path: Path, **equal: object) -> list[dict[str, Any]]:

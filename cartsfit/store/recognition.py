@@ -16,6 +16,7 @@ _FIT_TABLE = re.compile(
 )
 _LATER_TABLE = re.compile(r"(predictions(?:_by_([\w-]+))?|comparison|recovery(_cases)?)\.parquet")
 _JSON_START = b'{\n "format_version": '
+_STATE_BYTES = 1 << 22  # more than a record or a summary takes
 _MARKS = {
     "report.html": b": cartsfit report</title>",
     "slurm/fit.sh": b"#!/bin/bash\n# Fits one shard in each task",
@@ -51,6 +52,10 @@ def _is_unit_file(root: Path, name: str) -> bool:
     own = (f"draws/{kind}/{stem}.parquet" for kind in ("participants", "groups"))
     if any((root / draws).exists() and _is_table(root, draws) for draws in own):
         return True
+    # Without draws beside it, it must be of format 1, which kept the checkpoints of people who had left.
+    start = _start(root / name, _STATE_BYTES)
+    if b'"checksum"' in start or NAME_KEY in start:
+        return False
     namesakes = root.glob(f"draws/*/*{stem[-13:]}.parquet")
     return not any(_is_table(root, path.relative_to(root).as_posix()) for path in namesakes)
 

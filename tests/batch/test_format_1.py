@@ -118,7 +118,11 @@ def test_only_force_replaces_old_results_and_then_wholly(tmp_path):
     folder = load_spec(config).output
     mine = folder / "derived" / "mine.parquet"
     shutil.copy(folder / "derived" / "medians.parquet", mine)
+    # Those releases kept the checkpoint of a unit that had left the data.
+    left_behind = folder / "state" / "units" / "gone_0123456789ab.checkpoint"
+    left_behind.write_bytes(b'{"stamp": {}, "seconds": 1, "progress": 1, "size": 0}\n')
     assert "fitted by cartsfit 0.2.0" in run("fit", config, status=2).stderr
     run("fit", config, "--force", "--allow-unconverged", "-j1")
     assert open_results(load_spec(config)).files.read_manifest()["format_version"] == 2
+    assert not left_behind.exists()
     assert mine.exists() and not (folder / "predictions_by_evidence.parquet").exists()

@@ -16,22 +16,21 @@ from cartsfit.store.opening import open_results
 from tests.batch.projects import PEOPLE, Project, meddle
 
 
-def test_new_defaults_change_no_stored_result(fitted, monkeypatch):
-    before, apply_spec = settings_of(fitted.study()), studies.apply_spec
+@pytest.mark.parametrize("formulas", [{}, {"alpha": {"formula": "congruent + group"}}])
+def test_new_defaults_change_no_stored_result(reference, tmp_path, monkeypatch, formulas):
+    project = Project(tmp_path, pooling="group", parameters={"tau_u": {"mu": "normal(0, 2)"}, **formulas})
+    project.fit("-j1")
+    before, default = settings_of(project.study()), studies.with_default_priors
 
-    def with_other_priors(parameters, *more, **named):
-        other = [
-            replace(one, prior=parse_prior("normal(1, 3)")) if one.name == "tau_g" else one
-            for one in parameters
-        ]
-        return apply_spec(other, *more, **named)
+    def with_other_priors(parameter, link):
+        return replace(default(parameter, link), sigma=parse_prior("half_normal(7)"))
 
-    monkeypatch.setattr(studies, "apply_spec", with_other_priors)
+    monkeypatch.setattr(studies, "with_default_priors", with_other_priors)
     monkeypatch.setattr(TaskSwitching, "rt_min", 0.5)
-    now = settings_of(fitted.study())
-    assert now["rt_min"] != before["rt_min"] and now["parameters"] != before["parameters"]
-    assert settings_of(open_results(fitted.spec()).study) == before
-    assert "rt_min" in fitted.fit(status=2).stderr
+    now = settings_of(project.study())
+    assert now["rt_min"] != before["rt_min"] and now["parameters"]["tau_u"] != before["parameters"]["tau_u"]
+    assert settings_of(open_results(project.spec()).study) == before
+    assert "rt_min" in project.fit(status=2).stderr
 
 
 def test_a_key_that_is_taken_out_of_the_spec_asks_for_its_default(project):
