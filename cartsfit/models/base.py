@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -113,6 +113,10 @@ class Model(Presentation, ABC):
     def describe(self, person: Person) -> Columns:
         """Design columns that follow from the sequence of trials."""
         return {}
+
+    def formula_rows(self, person: Person, names: Collection[str]) -> Person:
+        """The rows that formulas in these variables are read on. A race has one for each accumulator."""
+        return person
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
         """1 or 0 for each outcome, and NaN where there was no response or none is correct."""
