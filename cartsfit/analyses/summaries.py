@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cartsfit.analyses.derived import model_tables
+from cartsfit.analyses.effects import effect_tables
 from cartsfit.analyses.groups import GroupPosteriors, average_people, counted_by_subgroup
 from cartsfit.analyses.thinning import for_everyone, thinned_draws
 from cartsfit.models.presentation import Subgroup
@@ -36,6 +37,8 @@ def write_tables(study: Study, store: Store, jobs: int | None) -> None:
             store.files.write_table(f"derived/{name}.parquet", table)
     store.files.write_table("contrasts.parquet", groups.contrasts())
     units = store.unit_summaries().to_pandas()
+    for name, table in effect_tables(store, units, jobs).items():
+        store.files.write_table(f"{name}.parquet", table)
     summary = pd.concat([units, _mean_rows(store, groups, rows, units)])
     order = [name for name in ("level", "group", "condition", "participant") if name in summary]
     store.files.write_table("summary.parquet", summary.sort_values(order, kind="stable"))

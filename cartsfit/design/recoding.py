@@ -44,6 +44,12 @@ def values_from_coordinates(submodel: Submodel, centring: Floats) -> Floats:
     return matrix if len(matrix) == len(centring) else np.column_stack([np.zeros(len(matrix)), matrix])
 
 
+def values_from_coefficients(submodel: Submodel) -> Floats:
+    """[coefficient, coefficient]: an intercept's value is taken at the average predictors."""
+    count = len(submodel.coefficients)
+    return values_from_coordinates(submodel, np.eye(count))[-count:, -count:]
+
+
 class Recoding:
     """Applies a matrix to some of a person's values, the first of which is linked for it."""
 

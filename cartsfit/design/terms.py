@@ -3,7 +3,7 @@
 Person i has a coefficient for each within part, with the means `loadings @ (covariates[i] * effects)`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -36,6 +36,8 @@ class Terms:
     column_coding: Coding
     is_between: Mask  # [column]: it has a between part
     steps: Floats  # [column]: 1 for a level, and 2 SDs for a number
+    # [column, column]: where a main effect's step starts, from the average predictors. NaN for the others.
+    step_starts: Floats
     column_means: Floats
     parts: tuple[str, ...]  # the within parts
     part_coding: Coding
@@ -50,7 +52,18 @@ _ONE, _YES = np.ones((1, 1)), np.ones(1, bool)
 _PLAIN = Coding(_ONE, ~_YES, _ONE[0], _YES)
 # For a parameter with no formula. Its one row of covariates stands for everyone.
 INTERCEPT_ONLY = Terms(
-    (INTERCEPT,), _PLAIN, ~_YES, _ONE[0], _ONE[0], (INTERCEPT,), _PLAIN, _ONE[0], _ONE, _ONE, np.empty((0, 1))
+    columns=(INTERCEPT,),
+    column_coding=_PLAIN,
+    is_between=~_YES,
+    steps=_ONE[0],
+    step_starts=0 * _ONE,
+    column_means=_ONE[0],
+    parts=(INTERCEPT,),
+    part_coding=_PLAIN,
+    part_means=_ONE[0],
+    loadings=_ONE,
+    covariates=_ONE,
+    weights=np.empty((0, 1)),
 )
 
 
@@ -117,12 +130,16 @@ def terms_of(
         if label.factor in predictors.numeric
     }
     coding = coding_of(columns, short, mean, predictors.variables)
+    column_means = np.array([mean(labels) for labels in columns])
     return Terms(
         columns=tuple(names),
         column_coding=coding._replace(has_average=coding.has_average & classify),
         is_between=np.array([bool(part_of(labels, between)) for labels in columns]),
-        steps=np.array([np.prod([steps.get(label, 1.0) for label in labels]) for labels in columns]),
-        column_means=np.array([mean(labels) for labels in columns]),
+        steps=np.array(
+            [np.prod([np.ptp(steps.get(label, (0.0, 1.0))) for label in labels]) for labels in columns]
+        ),
+        step_starts=_step_starts(columns, column_means, steps),
+        column_means=column_means,
         parts=tuple(map(_name, parts)),
         part_coding=coding_of(parts, short, mean, predictors.variables),
         part_means=np.array([mean(part) for part in parts]),
@@ -198,10 +215,24 @@ def _name(labels: Product) -> str:
     return ":".join(label.name for label in labels) or INTERCEPT
 
 
-def _step(values: Floats) -> float:
-    """A column of two values, such as a flag, is as good as a level."""
+def _step(values: Floats) -> tuple[float, float]:
+    """From where to where. A column of two values, such as a flag, is as good as a level."""
     low, high = values.min(), values.max()
-    return float(high - low if ((values == low) | (values == high)).all() else 2 * values.std())
+    if ((values == low) | (values == high)).all():
+        return low, high
+    return values.mean() - values.std(), values.mean() + values.std()
+
+
+def _step_starts(
+    columns: Sequence[Product], means: Floats, steps: Mapping[Label, tuple[float, float]]
+) -> Floats:
+    starts = np.full((len(columns), len(columns)), np.nan)
+    for index, labels in enumerate(columns):
+        if len(labels) == 1 and labels[0] in steps:
+            starts[index] = (np.arange(len(columns)) == index) * (steps[labels[0]][0] - means)
+        elif len(labels) == 1:  # from the reference level, at which all of the factor's columns are 0
+            starts[index] = -means * [factors_of(other) == factors_of(labels) for other in columns]
+    return starts
 
 
 def _notes(split: Sequence[str], void: Sequence[str]) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from cartsfit.design.recoding import values_from_coordinates
+from cartsfit.design.recoding import values_from_coefficients
 from cartsfit.design.submodel import Submodel
 from cartsfit.design.unit import UnitDesign
 from cartsfit.spec.priors import Floats
@@ -38,7 +38,11 @@ def mean_values(
         unset = terms.column_coding.is_level & [term not in given for term in terms.columns]
         if submodel.choice.name in centres and unset.sum() == terms.column_coding.is_level.sum():
             own[unset] += centres[submodel.choice.name] - terms.column_means @ own
-        values = _to_values(submodel) @ terms.loadings @ (_covariates(unit, submodel, people) * own).T
+        values = (
+            values_from_coefficients(submodel)
+            @ terms.loadings
+            @ (_covariates(unit, submodel, people) * own).T
+        )
         means |= {
             one.name: row for one, row in zip(submodel.coefficients, values, strict=True) if one.fixed is None
         }
@@ -73,7 +77,7 @@ def true_columns(
     to_coefficients = np.zeros((len(names), len(names)))
     for submodel in population.submodels:
         own = [names.index(each.name) for each in submodel.coefficients if each.pooled]
-        inverse = np.linalg.inv(_to_values(submodel)[np.ix_(submodel.pooled, submodel.pooled)])
+        inverse = np.linalg.inv(values_from_coefficients(submodel)[np.ix_(submodel.pooled, submodel.pooled)])
         to_coefficients[np.ix_(own, own)] = inverse
         weights = submodel.terms.loadings[submodel.pooled, None] * _covariates(unit, submodel, people)
         coefficients = inverse @ [means[names[index]] for index in own]
@@ -90,9 +94,3 @@ def true_columns(
 
 def _covariates(unit: UnitDesign, submodel: Submodel, people: Sequence[Person]) -> Floats:
     return submodel.terms.covariates[unit.rows_of(people) if submodel.choice.has_terms else [0] * len(people)]
-
-
-def _to_values(submodel: Submodel) -> Floats:
-    """[coefficient, coefficient]: an intercept's value is taken at the average predictors."""
-    count = len(submodel.coefficients)
-    return values_from_coordinates(submodel, np.eye(count))[-count:, -count:]
