@@ -92,7 +92,7 @@ def _pooled_rows(study: Study, store: Store, summary: Mapping[Any, Row]) -> Iter
             rows = {role: own.get((term, role)) for role in ("mean", "average", "sd")}
             # Results of format 1 hold no averages.
             rows["average"] = rows["average"] or (
-                None if study.model.format_1 and len(own) > 2 else rows["mean"]
+                None if study.model.format_1 and submodel.choice.has_terms else rows["mean"]
             )
             for role, each in rows.items():
                 if each is None:
@@ -208,7 +208,7 @@ def _unpooled_rows(store: Store, jobs: int | None) -> Iterator[Row]:
         for (name, term, role), estimate in found.items():
             if role == "natural":
                 continue
-            row = {**subgroup.columns(), "parameter": name, "term": term, "role": role}
+            row: Row = {**subgroup.columns(), "parameter": name, "term": term, "role": role}
             row |= {key: float(value) for key, value in estimate.describe().items()}
             row |= _size(submodels[name], term, estimate.draws) if estimate.has_interval else {}
             row |= _natural_columns(found[name, term, "natural"]) if role == "average" else {}
@@ -225,11 +225,11 @@ def _with_unpooled_terms(study: Study, person: Person) -> Sequence[Submodel]:
 def _own_effects(
     study: Study, person: Person, draws: Mapping[str, Floats]
 ) -> dict[tuple[str, str, str], Floats]:
-    found = {}
+    found: dict[tuple[str, str, str], Floats] = {}
     for submodel in _with_unpooled_terms(study, person):
         name, terms = submodel.choice.name, submodel.terms
         linked = [study.linked(person, each.name, draws[each.name]) for each in submodel.coefficients]
-        coefficients = np.linalg.solve(values_from_coefficients(submodel), linked)
+        coefficients = np.linalg.solve(values_from_coefficients(submodel), linked).astype(float)
         roles = {"mean": dict(zip(terms.parts, coefficients, strict=True))}
         if terms.parts == terms.columns:
             roles["average"] = dict(

@@ -80,7 +80,7 @@ def variables_in(formulas: Mapping[str, str]) -> dict[str, str]:
 def choices_of(
     parameters: Sequence[Parameter], spec: Spec, pooling: str, named: Iterable[str]
 ) -> list[Choice]:
-    """`named` are the identifiers that some formula names."""
+    """`named` are the columns that some formula names."""
     written = _by_parameter(parameters, spec)
     choices = [_choice(each, written.get(each.name, _NOTHING), spec, pooling) for each in parameters]
     if all(choice.parameter.fixed is not None for choice in choices):

@@ -87,7 +87,7 @@ class Population:
         """The columns of the group's draws."""
         shape = draws.sds.shape[1:]
         sds, correlations = (each.reshape(len(each), int(np.prod(shape))) for each in draws[1:])
-        decentring: Floats = np.linalg.inv(self.centring)
+        decentring = np.linalg.inv(self.centring).astype(float)
         weights = self.spread_weights @ decentring
         spreads = np.sqrt([self._covariance(each, each, sds, correlations) for each in weights])
         values = [

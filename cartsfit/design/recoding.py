@@ -37,7 +37,7 @@ def centring_of(submodel: Submodel, blocks: Sequence[Collection[str]]) -> Floats
 
 def values_from_coordinates(submodel: Submodel, centring: Floats) -> Floats:
     """[value, value], on the link scale. A parameter is its own first value, intercept or not."""
-    to_coefficients: Floats = np.linalg.inv(centring)
+    to_coefficients = np.linalg.inv(centring).astype(float)
     if submodel.outcome:
         return to_coefficients
     matrix = np.vstack([submodel.centre @ to_coefficients, to_coefficients[submodel.slopes]])

@@ -21,7 +21,7 @@ def mean_values(
     A parameter's centre is its mean at the unit's average predictors. It sets the intercept, or the cell
     means, unless `effects` gives them. Other effects default to the model's typical ones, or else to 0.
     """
-    means = {}
+    means: dict[str, Floats] = {}
     for submodel in unit.submodels:
         terms, given = submodel.terms, effects.get(submodel.choice.name, {})
         given = {
@@ -72,7 +72,8 @@ def true_columns(
 
     The effects are the least-squares ones, so the means may hold shifts that `mean_values` did not give.
     """
-    population, truth = unit.population, {}
+    population = unit.population
+    truth: dict[str, float] = {}
     names = [each.name for each in population.coefficients]
     to_coefficients = np.zeros((len(names), len(names)))
     for submodel in population.submodels:

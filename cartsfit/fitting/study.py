@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,16 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.design.choices import choices_of, formula_source, variables_in, written_formulas
 from cartsfit.design.description import TermRow, term_rows
 from cartsfit.design.group import GroupParameter
 from cartsfit.design.identifiers import as_columns, as_read
 from cartsfit.design.marginals import Marginal
-from cartsfit.design.parameters import Parameter, with_default_priors
+from cartsfit.design.parameters import Parameter
 from cartsfit.design.unit import UnitDesign
-from cartsfit.design.whole import Design, Sample
+from cartsfit.design.whole import Design
 from cartsfit.errors import InputError
-from cartsfit.fitting.units import Unit, members_of
+from cartsfit.fitting.designing import columns_for, default_pooling, design_of, refuse_unknown, variables_of
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.sources import explaining_mistakes
@@ -246,9 +244,8 @@ def load_study(
         model = kind(spec.model, options)
         model.published, model.planned, model.format_1 = spec.priors == "published", planned, format_1
         own = [*model.read_columns(source)]
-        defaults = {formula_source(each): each.formula for each in model.parameters if each.formula}
-        variables = variables_in(written_formulas(spec) | defaults)
-        own += _formula_columns(variables, model, own, source)
+        variables = variables_of(spec, model)
+        own += columns_for(variables, own, source)
         columns = {column.name: column for column in [*extra, *own]}
         trials = read_trials(
             source, list(columns.values()), model.segment, () if format_1 else model.outcomes
@@ -256,72 +253,19 @@ def load_study(
         rt_min = max(model.rt_min if spec.data.rt_min is None else spec.data.rt_min, trials.rt_above)
         model.rt_min = rt_min
         model.settle(trials)
-        _refuse_unknown(variables, model, trials.people[0], source)
+        refuse_unknown(variables, model, trials.people[0], source)
         identifiers = tuple(name for name in IDENTIFIERS if name in variables)
         trials = as_columns(trials, identifiers) if identifiers else trials
-        model.pooling = pooling = spec.pooling or _default_pooling(model, trials)
+        model.pooling = pooling = spec.pooling or default_pooling(model, trials)
         scored = {person: _scored(model, rt_min, person) for person in trials.people}
         if not any(own.any() for own in scored.values()):
             raise InputError(
                 f"no trial is left to score: look at data.score_where and data.rt_min ({rt_min:g} s)"
             )
-        first = trials.people[0]
-        outcome = [each for each in model.parameters if each.outcome]
-        active = [
-            _with_defaults(model, each, first, scored[first])
-            for each in (*outcome, *model.active_parameters())
-        ]
-        members = [("all", list(trials.people))] if format_1 else members_of(trials.people, pooling)
-        units = {repr(Unit(name, tuple(own), 0).label): own for name, own in members}
-        correlations = spec.correlations or ("none" if model.published else "own")
-        sample = Sample(units, scored, model.describe, format_1)
-        model.slopes = design = Design(
-            choices_of(active, spec, pooling, identifiers), pooling, correlations, sample
-        )
+        model.slopes = design = design_of(spec, model, variables, scored)
     return Study(spec, model, trials, design, pooling, rt_min, tuple(own), identifiers)
 
 
 def _scored(model: Model, rt_min: float, person: Person) -> Flags:
     timed = person.columns["rt"] > rt_min if "rt" in person.columns else True
     return model.scored(person, person.wanted & timed)
-
-
-def _formula_columns(
-    variables: Mapping[str, str], model: Model, read: Sequence[Column], source: Source
-) -> list[Column]:
-    """Those of the formulas' variables that the files have, and the model does not read itself."""
-    for name, key in variables.items():
-        if name == "participant":
-            raise InputError(
-                f"{key}: each participant has coefficients of their own, so 'participant' cannot be a term"
-            )
-        if name in model.outcomes:
-            raise InputError(f"{key}: {name!r} is an outcome of the model, so it cannot predict a parameter")
-    known = {*IDENTIFIERS, *(column.name for column in read)}
-    return [
-        Column(name, "auto", nullable=True) for name in variables if name not in known and source.has(name)
-    ]
-
-
-def _refuse_unknown(variables: Mapping[str, str], model: Model, person: Person, source: Source) -> None:
-    unread = [name for name in variables if name not in (*IDENTIFIERS, *person.columns)]
-    described = model.describe(person) if unread else {}
-    for name in unread:
-        if name not in described:
-            also = f". The model also gives {', '.join(described)}" if described else ""
-            raise InputError(f"{variables[name]}: {source.missing(name)}{also}")
-
-
-def _default_pooling(model: Model, trials: Trials) -> str:
-    sizes = Counter((person.group, person.condition) for person in trials.people).values()
-    return model.pooling if max(sizes) > 1 and min(sizes) >= model.least_pooled else "none"
-
-
-def _with_defaults(model: Model, parameter: Parameter, person: Person, scored: Flags) -> Parameter:
-    if model.segment is None:  # trials have no history, so each can have its own values
-        parameter = replace(parameter, by_trial=True)
-    if model.published:
-        return parameter
-    link = model.link(person, scored, parameter)
-    is_everyones = link == model.link(person, np.zeros_like(scored), parameter)
-    return with_default_priors(parameter, link if is_everyones else None)
