@@ -23,7 +23,8 @@ def test_new_defaults_change_no_stored_result(reference, tmp_path, monkeypatch, 
     before, default = settings_of(project.study()), studies.with_default_priors
 
     def with_other_priors(parameter, link):
-        return replace(default(parameter, link), sigma=parse_prior("half_normal(7)"))
+        usual = default(parameter, link)
+        return usual if parameter.name in formulas else replace(usual, sigma=parse_prior("half_normal(7)"))
 
     monkeypatch.setattr(studies, "with_default_priors", with_other_priors)
     monkeypatch.setattr(TaskSwitching, "rt_min", 0.5)
