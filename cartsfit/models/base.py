@@ -37,6 +37,7 @@ class Model(Presentation, ABC):
     version = 2  # raise it when the likelihood changes, so that stored draws are not added to
     planned = False  # the trials have no outcomes yet, since they are to be simulated
     published = False  # the spec asks for the papers' priors
+    format_1 = False  # the study is built to open results of that format
     pooling = "group"  # the default; the study then sets what it chose
     least_pooled = 1  # by default groups are pooled if each has so many people
     chance: float | None = None  # the accuracy of guessing

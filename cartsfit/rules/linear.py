@@ -55,7 +55,7 @@ def draw_gaussian(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[
 
 @inline
 def draw_bernoulli(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[int, float]:
-    return 0, float(rng.random() * (1.0 + math.exp(-inputs[0])) < 1.0)
+    return 0, 1.0 if rng.random() * (1.0 + math.exp(-inputs[0])) < 1.0 else 0.0
 
 
 GAUSSIAN, BERNOULLI = Rule(2, draw_gaussian), Rule(1, draw_bernoulli)
