@@ -9,8 +9,10 @@ import numpy as np
 from benchmarks import plain
 from benchmarks.measuring import (
     DEFAULT_TCM,
+    PUBLISHED_SWITCHING,
     PUBLISHED_TCM,
     SWITCHING,
+    arrays_of,
     cartsfit,
     compile_for,
     fastest,
@@ -46,12 +48,14 @@ def nanoseconds(study: Study, scalar=None) -> Nanoseconds:
     exact, rough = (
         partial(bind(people), *arguments) for bind in (study.model.likelihood, study.model.rough_likelihood)
     )
-    each = 1e9 / (CHAINS * sum(len(person[0]) for person in people))
+    each = 1e9 / (CHAINS * sum(len(person.rows) for person in study.people))
+
+    plain_arrays = [arrays_of(study, person) for person in study.people]
 
     def one_by_one() -> list[list[float]]:
         return [
-            [scalar(chain, *person) for chain in own.T.copy()]
-            for person, own in zip(people, values, strict=True)
+            [scalar(chain, *arrays) for chain in own.T.copy()]
+            for arrays, own in zip(plain_arrays, values, strict=True)
         ]
 
     np.testing.assert_allclose(rough(), exact(), rtol=1e-4, atol=0.01)  # a total can lie near 0
@@ -65,7 +69,11 @@ def nanoseconds(study: Study, scalar=None) -> Nanoseconds:
 def likelihood() -> str:
     cases = [
         ("TCM, published form, 4 blocks of 48", project(PUBLISHED_TCM, {"all": 10}, 4), plain.tcm),
-        ("Task switching, 60 games", project(SWITCHING, {"all": 2}, 60), plain.task_switching),
+        (
+            "Task switching, published form, 60 games",
+            project(PUBLISHED_SWITCHING, {"all": 2}, 60),
+            plain.task_switching,
+        ),
     ]
     rows = []
     for name, spec, scalar in cases:

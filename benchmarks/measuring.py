@@ -14,10 +14,12 @@ import yaml
 from cartsfit.cli.results import UNCONVERGED_STATUS
 from cartsfit.fitting.study import Study, load_study
 from cartsfit.spec.loading import load_spec
+from cartsfit.trials import Person
 
 # The published forms, which the peers implement.
 PUBLISHED_TCM = {
     "model": "tcm",
+    "priors": "published",
     "options": {"contaminant": 0, "t0_max": "fastest_rt", "deadline": "none"},
     "parameters": {
         name: {"variance": "inv_gamma(1, 1)"}
@@ -26,6 +28,7 @@ PUBLISHED_TCM = {
 }
 DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
 SWITCHING = {"model": "task_switching"}
+PUBLISHED_SWITCHING = SWITCHING | {"priors": "published", "options": {"contaminant": 0.05}}
 
 _SCRATCH = tempfile.TemporaryDirectory()
 # A small process starts the command, because a child's peak memory counts that of its parent.
@@ -76,6 +79,12 @@ def project(model: dict, groups: dict[str, int], segments: int, **sampler: objec
 
 def study_of(spec: Path, *overrides: str) -> Study:
     return load_study(load_spec(spec, overrides))
+
+
+def arrays_of(study: Study, person: Person) -> tuple:
+    """The trials, their outcomes and the segments' starts, as the plain likelihoods and the peers take them."""
+    encoded = study.encode(person)
+    return encoded.trials, encoded.observed, encoded.starts
 
 
 def compile_for(model: dict) -> None:

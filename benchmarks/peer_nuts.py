@@ -14,6 +14,8 @@ import numpyro.distributions as dist
 from jax.scipy import special
 from numpyro.infer import MCMC, NUTS, init_to_value
 
+from benchmarks.measuring import arrays_of
+
 numpyro.enable_x64()
 
 
@@ -55,7 +57,7 @@ def switching_model(games, switch, congruent, chosen, rt, played):
 
 def sample_switching(study, start, warm_up=500, draws=1000):
     """[parameter, draw] of one chain with a dense metric, in the order of `study.names`."""
-    trials, observed, starts = study.encode(study.people[0])
+    trials, observed, starts = arrays_of(study, study.people[0])
     place = starts[:-1] + np.arange(np.diff(starts).max())[:, None]
     played, place = place < starts[1:], np.minimum(place, len(trials) - 1)
     columns = trials["switch"], trials["congruent"], observed["chosen"].argmax(axis=1), observed["rt"]
@@ -111,7 +113,9 @@ def tcm_model(data, t0_max):
 
 def tcm_seconds_per_iteration(study, linked, mu, sigma, tuning=50, timed=4):
     """An iteration's CPU seconds and leapfrog steps, from posterior draws linked[person, parameter, draw]."""
-    trials, observed, _ = map(np.array, zip(*map(study.encode, study.people), strict=True))
+    trials, observed, _ = map(
+        np.array, zip(*(arrays_of(study, person) for person in study.people), strict=True)
+    )
     columns = (
         trials["a"].astype(int),
         trials["b"].astype(int),

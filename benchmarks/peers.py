@@ -6,9 +6,18 @@ import emcee
 import numpy as np
 
 from benchmarks import peer_nuts, plain
-from benchmarks.measuring import PUBLISHED_TCM, SWITCHING, cartsfit, compile_for, project, study_of, table
+from benchmarks.measuring import (
+    PUBLISHED_SWITCHING,
+    PUBLISHED_TCM,
+    arrays_of,
+    cartsfit,
+    compile_for,
+    project,
+    study_of,
+    table,
+)
 from cartsfit.posterior.diagnostics import diagnose
-from cartsfit.store.results import open_results
+from cartsfit.store.opening import open_results
 
 HEADER = ["Sampler", "CPU seconds", "Least ESS", "ESS per CPU-second", "cartsfit is faster by"]
 
@@ -29,7 +38,7 @@ def against(rate: float, name: str, seconds: float, draws: np.ndarray, ours: np.
 
 def sample_emcee(study, start: np.ndarray, steps: int = 2000) -> np.ndarray:
     person = study.people[0]
-    data, marginals = study.encode(person), [study.marginal(person, name) for name in study.names]
+    data, marginals = arrays_of(study, person), [study.marginal(person, name) for name in study.names]
     low, high = np.array([(each.link.low, each.link.high) for each in marginals]).T
 
     def log_posterior(walkers: np.ndarray) -> np.ndarray:
@@ -48,10 +57,10 @@ def sample_emcee(study, start: np.ndarray, steps: int = 2000) -> np.ndarray:
 
 
 def switching() -> str:
-    compile_for(SWITCHING)
-    spec = project(SWITCHING, {"all": 1}, 60, thin=12)
+    compile_for(PUBLISHED_SWITCHING)
+    spec = project(PUBLISHED_SWITCHING, {"all": 1}, 60, thin=12)
     seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
-    stored = open_results(study).person_draws(study.people[0])
+    stored = open_results(spec).person_draws(study.people[0])
     ours = np.array([stored[name] for name in study.names])
     rate = least_ess(ours) / seconds
     rows = [["cartsfit", f"{seconds:.1f}", f"{rate * seconds:.0f}", f"{rate:.0f}", ""]]
@@ -72,7 +81,7 @@ def tcm() -> str:
     for people in (20, 80):
         spec = project(PUBLISHED_TCM, {"all": people}, 4, thin=12)
         seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
-        store = open_results(study)
+        store = open_results(spec)
         group = store.group_draws("all", None)
         mu, sigma = (
             np.array([group[f"{name}_{part}"] for name in study.names[:9]]) for part in ("mu", "sigma")
