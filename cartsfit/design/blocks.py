@@ -8,6 +8,7 @@ from cartsfit.design.submodel import Submodel
 from cartsfit.errors import InputError
 from cartsfit.spec.priors import Prior
 from cartsfit.spec.schema import MAX_CORRELATED
+from cartsfit.spec.validation import suggest
 
 _UNIFORM = 2.0  # the degrees of freedom at which each correlation is uniform
 
@@ -15,6 +16,11 @@ _UNIFORM = 2.0  # the degrees of freedom at which each correlation is uniform
 def correlate(submodels: Sequence[Submodel], asked: str | Sequence[str]) -> tuple[list[list[str]], list[str]]:
     """The blocks, by their coefficients' names, and notes. A block's SD priors get one shape."""
     listed = () if isinstance(asked, str) else asked
+    known = [
+        name for each in submodels for name in (each.choice.name, *(one.name for one in each.coefficients))
+    ]
+    for name in set(listed) - set(known):
+        raise InputError(f"correlations: there is no parameter {name!r}{suggest(name, known)}")
     members: dict[str, list[tuple[Submodel, int]]] = defaultdict(list)
     notes = []
     for submodel in submodels if asked != "none" else ():

@@ -97,6 +97,11 @@ def terms_of(
     names = list(predictors.columns)
     names = [names[index] for index in orthogonal(short(predictors.columns.values()))[0]]
     if void := [name for name in written if name not in names]:
+        if len(people) == 1 and (constant := factors_of(predictors.columns[void[0]]) & between):
+            raise InputError(
+                f"{min(constant)!r} does not vary within a person who is fitted alone. Such a term needs"
+                " several people and pooling: group"
+            )
         raise InputError(
             f"on the scored trials {void[0]!r} is constant or follows from the terms before it, so the data"
             " say nothing of it"

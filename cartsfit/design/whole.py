@@ -69,13 +69,6 @@ class Design:
                 if term not in known:
                     hint = suggest(term, known) or f" (it has: {', '.join(known)})"
                     raise InputError(f"{choice.key(term)}: the model has no parameter or term {term!r}{hint}")
-        names = [
-            *(each.name for each in self.choices),
-            *(one.name for each in submodels for one in each.coefficients),
-        ]
-        for name in () if isinstance(self.correlations, str) else self.correlations:
-            if name not in names:
-                raise InputError(f"correlations: there is no parameter {name!r}{suggest(name, names)}")
 
     def of(self, person: Person) -> UnitDesign:
         return self._unit_of[key_of(person)] if self._unit_of else self.units[""]
