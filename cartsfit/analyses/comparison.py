@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cartsfit.analyses.groups import people_by_subgroup
 from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.execution.ordered import in_order, in_threads
@@ -27,9 +26,12 @@ if TYPE_CHECKING:
     from cartsfit.trials import Person
 
 
+Case = tuple[str, str | None]  # a participant, and a condition where every fit keeps those apart
+
+
 @dataclass(frozen=True)
 class Scores:
-    """One person's totals under each model."""
+    """One case's totals under each model."""
 
     participant: str
     sums: dict[str, np.ndarray]  # each (models,); they add up over people
@@ -40,17 +42,13 @@ class Scores:
 
 def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | None) -> pd.DataFrame:
     """The table of `stores`, by model name, that is to lie in `folder`."""
-    _require_same_trials(stores)
     fits = list(stores.values())
-    people = fits[0].study.people
-    scores = list(
-        in_order(
-            partial(_score_person, fits, draws),
-            list(range(len(people))),
-            jobs,
-            lambda index: f"scoring {people[index].participant!r}",
-        )
-    )
+    apart = not any("condition" in store.study.identifiers for store in fits)
+    members = {name: _by_case(store.study.people, apart) for name, store in stores.items()}
+    _require_same_trials(stores, members)
+    cases = _by_case(fits[0].study.as_read, apart)
+    work = partial(_score_case, fits, list(members.values()), draws)
+    scores = list(in_order(work, list(cases), jobs, lambda case: f"scoring {case[0]!r}"))
     best = int(np.argmax(sum(own.sums["elpd_loo"] for own in scores)))
     models = {
         "model": list(stores),
@@ -58,20 +56,30 @@ def compare(stores: Mapping[str, Store], folder: Path, draws: int, jobs: int | N
         "digest": [store.digest for store in fits],
     }
 
-    own = dict(zip(people, scores, strict=True))
-    nowhere = dict.fromkeys(Subgroup.of(people[0]).columns())
-    parts: list[tuple[str, Mapping[str, Any], str | None, Sequence[Person]]] = [
-        ("overall", nowhere, None, people),
-        *(("group", each.columns(), None, some) for each, some in people_by_subgroup(fits[0].study).items()),
-        *(("participant", Subgroup.of(one).columns(), one.participant, [one]) for one in people),
+    places = [Subgroup(people[0].group, condition) for (_, condition), people in cases.items()]
+    by_subgroup = defaultdict(list)
+    for place, own in zip(places, scores, strict=True):
+        by_subgroup[place].append(own)
+    parts: list[tuple[str, Mapping[str, Any], str | None, Sequence[Scores]]] = [
+        ("overall", dict.fromkeys(places[0].columns()), None, scores),
+        *(("group", place.columns(), None, by_subgroup[place]) for place in sorted(by_subgroup)),
+        *(
+            ("participant", place.columns(), own.participant, [own])
+            for place, own in zip(places, scores, strict=True)
+        ),
     ]
     return pd.concat(
-        pd.DataFrame(
-            {"level": level, **labels, "participant": participant, **models}
-            | _total([own[person] for person in members], best)
-        )
-        for level, labels, participant, members in parts
+        pd.DataFrame({"level": level, **labels, "participant": participant, **models, **_total(own, best)})
+        for level, labels, participant, own in parts
     ).reset_index(drop=True)
+
+
+def _by_case(people: Sequence[Person], apart: bool) -> dict[Case, list[Person]]:
+    """A fit whose formulas name `condition` has one person where another has one in each condition."""
+    cases = defaultdict(list)
+    for person in people:
+        cases[person.participant, person.condition if apart else None].append(person)
+    return dict(cases)
 
 
 def _total(members: Sequence[Scores], best: int) -> dict[str, np.ndarray]:
@@ -109,13 +117,14 @@ def _total(members: Sequence[Scores], best: int) -> dict[str, np.ndarray]:
     }
 
 
-def _scored_in_input_order(study: Study, person: Person) -> np.ndarray:
-    scored = np.flatnonzero(study.scored(person))
-    return scored[np.argsort(person.rows[scored])]
+def _in_input_order(study: Study, people: Sequence[Person], columns: Iterable[np.ndarray]) -> np.ndarray:
+    """Join the people's columns, each of their scored trials."""
+    rows = np.concatenate([person.rows[study.scored(person)] for person in people])
+    return np.concatenate(list(columns))[np.argsort(rows)]
 
 
 def _pointwise(study: Study, person: Person, values: np.ndarray, channel: Channel) -> Pointwise:
-    trials = _scored_in_input_order(study, person)
+    trials = np.flatnonzero(study.scored(person))
     found = np.empty((len(values), len(trials)), np.float32)  # single precision halves the memory
 
     def score(draws: np.ndarray) -> None:
@@ -126,39 +135,46 @@ def _pointwise(study: Study, person: Person, values: np.ndarray, channel: Channe
     return Pointwise(*np.concatenate(shares, axis=1))
 
 
-def _score_person(stores: Sequence[Store], draws: int, index: int, channel: Channel) -> Scores:
-    sums, elpds, worst = [], [], []
-    for store in stores:
-        study, person = store.study, store.study.people[index]
-        totals = store.person_draws(person, ["log_likelihood"])["log_likelihood"]
-        if totals.size < LEAST_DRAWS:
-            raise InputError(
-                f"{store.folder} has {totals.size} draws a person; comparing needs {LEAST_DRAWS}"
-            )
-        values = thinned_values(store, person, min(draws, totals.size))
-        found = _pointwise(study, person, values, channel)
-        # On a curved ridge the posterior mean fits worse than the draws do, so the best draw may stand in.
-        at_centre = np.nansum(study.trace(person, _centre(study, person, values))["log_likelihood"])
-        sums.append(
-            {
-                "trials": len(found.lppd),
-                "elpd_loo": found.elpd_loo.sum(),
-                "lppd": found.lppd.sum(),
-                "p_waic": found.p_waic.sum(),
-                "pareto_k_high": (found.pareto_k > reliable_k(len(values))).sum(),
-                "deviance": -2 * totals.mean(),
-                "p_dic": 2 * (max(at_centre, totals.max()) - totals.mean()),
-            }
-        )
-        elpds.append(found.elpd_loo)
-        worst.append(found.pareto_k.max() if len(found.lppd) else np.nan)
+def _score_case(
+    stores: Sequence[Store],
+    members: Sequence[dict[Case, list[Person]]],
+    draws: int,
+    case: Case,
+    channel: Channel,
+) -> Scores:
+    sums, elpds, worst, converged = [], [], [], []
+    for store, people in zip(stores, (own[case] for own in members), strict=True):
+        totals, found = zip(*(_score_person(store, person, draws, channel) for person in people), strict=True)
+        sums.append({name: sum(own[name] for own in totals) for name in totals[0]})
+        elpds.append(_in_input_order(store.study, people, (own.elpd_loo for own in found)))
+        worst.append(np.fmax.reduce(np.concatenate([[np.nan], *(own.pareto_k for own in found)])))
+        converged.append(all(map(store.converged, people)))
+    by_name = {name: np.array([own[name] for own in sums]) for name in sums[0]}
     return Scores(
-        person.participant,
-        {name: np.array([own[name] for own in sums]) for name in sums[0]},
-        np.array(elpds) @ np.transpose(elpds),
-        np.array(worst),
-        np.array([store.converged(store.study.people[index]) for store in stores]),
+        case[0], by_name, np.array(elpds) @ np.transpose(elpds), np.array(worst), np.array(converged)
     )
+
+
+def _score_person(
+    store: Store, person: Person, draws: int, channel: Channel
+) -> tuple[dict[str, Any], Pointwise]:
+    study, totals = store.study, store.person_draws(person, ["log_likelihood"])["log_likelihood"]
+    if totals.size < LEAST_DRAWS:
+        raise InputError(f"{store.folder} has {totals.size} draws a person; comparing needs {LEAST_DRAWS}")
+    values = thinned_values(store, person, min(draws, totals.size))
+    found = _pointwise(study, person, values, channel)
+    # On a curved ridge the posterior mean fits worse than the draws do, so the best draw may stand in.
+    at_centre = np.nansum(study.trace(person, _centre(study, person, values))["log_likelihood"])
+    sums = {
+        "trials": len(found.lppd),
+        "elpd_loo": found.elpd_loo.sum(),
+        "lppd": found.lppd.sum(),
+        "p_waic": found.p_waic.sum(),
+        "pareto_k_high": (found.pareto_k > reliable_k(len(values))).sum(),
+        "deviance": -2 * totals.mean(),
+        "p_dic": 2 * (max(at_centre, totals.max()) - totals.mean()),
+    }
+    return sums, found
 
 
 def _centre(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
@@ -170,10 +186,14 @@ def _centre(study: Study, person: Person, values: np.ndarray) -> np.ndarray:
     return centre
 
 
-def _require_same_trials(stores: Mapping[str, Store]) -> None:
+def _require_same_trials(
+    stores: Mapping[str, Store], members: Mapping[str, dict[Case, list[Person]]]
+) -> None:
     (first, reference), *others = ((name, store.study) for name, store in stores.items())
     for name, study in others:
-        if problem := _difference(reference, study):
+        if problem := _other_outcomes(reference, study) or _other_trials(
+            reference, study, members[first], members[name]
+        ):
             raise InputError(
                 f"{first!r} and {name!r} did not score the same trials, so they cannot be compared: {problem}"
             )
@@ -191,7 +211,7 @@ def _censoring(study: Study) -> dict[str, float | None]:
     }
 
 
-def _difference(one: Study, other: Study) -> str | None:
+def _other_outcomes(one: Study, other: Study) -> str | None:
     # A density of rt and one of log(rt) differ by a Jacobian, however well either fits.
     ours, theirs = (each.model.outcome_scale or " and ".join(outcome_columns(each)) for each in (one, other))
     if ours != theirs:
@@ -200,29 +220,31 @@ def _difference(one: Study, other: Study) -> str | None:
         if own != _censoring(other)[setting]:
             times = (f"{time:g} s" if time else "none" for time in (own, _censoring(other)[setting]))
             return f"{setting} is {' against '.join(times)}"
-    shared = [name for name in outcome_columns(one) if name in outcome_columns(other)]
-    labels = [
-        {(person.participant, person.condition or "") for person in study.people} for study in (one, other)
-    ]
-    if unshared := labels[0] ^ labels[1]:
-        participant, condition = min(unshared)
-        where = f" in condition {condition!r}" if condition else ""
-        return f"only one has participant {participant!r}{where}"
-    for a, b in zip(one.people, other.people, strict=True):
-        first, second = _scored_in_input_order(one, a), _scored_in_input_order(other, b)
-        if len(first) != len(second):
-            return (
-                f"{len(first):,} trials of {a.participant!r} against {len(second):,}. Give them the same"
-                " data.exclude, data.keep_rows and data.score_where"
-            )
-        for name in shared:
-            left, right = _readable(a, name)[first], _readable(b, name)[second]
-            if (unequal := (left != right) & ((left == left) | (right == right))).any():
-                where = a.origins.place(int(a.rows[first[unequal.argmax()]]))
-                return f"the {name} of {a.participant!r} differs, first at {where}"
     return None
 
 
-def _readable(person: Person, name: str) -> np.ndarray:
-    values = person.columns[name]
-    return np.array([*person.levels[name], ""])[values] if name in person.levels else values
+def _other_trials(
+    one: Study, other: Study, ours: dict[Case, list[Person]], theirs: dict[Case, list[Person]]
+) -> str | None:
+    if unshared := set(ours) ^ set(theirs):
+        participant, condition = min(unshared, key=str)
+        where = f" in condition {condition!r}" if condition else ""
+        return f"only one has participant {participant!r}{where}"
+    for case, people in ours.items():
+        for name in (name for name in outcome_columns(one) if name in outcome_columns(other)):
+            left, right = _outcomes(one, people, name), _outcomes(other, theirs[case], name)
+            if len(left) != len(right):
+                return (
+                    f"{len(left):,} trials of {case[0]!r} against {len(right):,}. Give them the same"
+                    " data.exclude, data.keep_rows and data.score_where"
+                )
+            if (unequal := (left != right) & ((left == left) | (right == right))).any():
+                rows = _in_input_order(one, people, (person.rows[one.scored(person)] for person in people))
+                where = people[0].origins.place(int(rows[unequal.argmax()]))
+                return f"the {name} of {case[0]!r} differs, first at {where}"
+    return None
+
+
+def _outcomes(study: Study, people: Sequence[Person], name: str) -> np.ndarray:
+    values = _in_input_order(study, people, (person.columns[name][study.scored(person)] for person in people))
+    return np.array([*people[0].levels[name], ""])[values] if name in people[0].levels else values

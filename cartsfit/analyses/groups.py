@@ -52,6 +52,11 @@ def converged_by_subgroup(store: Store) -> dict[Subgroup, bool]:
     }
 
 
+def subgroup_labels(table: pd.DataFrame, side: str = "") -> pd.Series:
+    group, condition = f"group{side}", f"condition{side}"
+    return table[group] + ", " + table[condition] if condition in table else table[group]
+
+
 def _pairs(subgroups: Sequence[Subgroup], most: int = MOST_PAIRED) -> list[Pair]:
     return list(
         combinations(subgroups, 2) if len(subgroups) <= most else product(subgroups[:1], subgroups[1:])

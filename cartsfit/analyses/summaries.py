@@ -10,11 +10,14 @@ import pandas as pd
 
 from cartsfit.analyses.derived import model_tables
 from cartsfit.analyses.effects import effect_tables
-from cartsfit.analyses.groups import GroupPosteriors, average_people, counted_by_subgroup
+from cartsfit.analyses.group_rows import group_rows
+from cartsfit.analyses.groups import GroupPosteriors, average_people, comparable, counted_by_subgroup
 from cartsfit.analyses.thinning import for_everyone, thinned_draws
+from cartsfit.analyses.unit_rows import absent_slopes
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.summaries import spread_evenly
+from cartsfit.spec.links import IDENTITY
 
 if TYPE_CHECKING:
     from cartsfit.fitting.study import Study
@@ -44,50 +47,22 @@ def write_tables(study: Study, store: Store, jobs: int | None) -> None:
     store.files.write_table("summary.parquet", summary.sort_values(order, kind="stable"))
 
 
-def group_rows(store: Store) -> pd.DataFrame:
-    """What each of the summary's group rows is, in the model's order.
-
-    `role` is centre, spread or correlation for what is sampled, and people for an average of people's
-    values. `value` names the people's value that the row is about, and `leading` marks the rows to show.
-    """
-    study = store.study
-    units = [study.subset(unit.people) for unit in store.units] if study.pooling == "group" else []
-    sampled = {each.name: each for unit in units for each in unit.group_parameters}.values()
-    rows = [
-        (each.name, each.value, each.leading, "centre" if each.is_location else "spread")
-        for each in sampled
-        if each.role != "correlation"
-    ]
-    rows += [(each.name, None, True, "correlation") for each in sampled if each.role == "correlation"]
-    for each in study.parameters:
-        unpooled = each.fixed is None and not each.pooled
-        fixed_by_user = each.fixed is not None and each.name in study.spec.parameters
-        if unpooled or (each.name in study.model.always_averaged and not fixed_by_user):
-            rows.append((f"{each.name}_mean", each.name, unpooled, "people"))
-    ratios = [
-        name for name in store.person_draws(study.people[0]) if name not in (*study.names, "log_likelihood")
-    ]
-    rows += [(f"{name}_mean", name, True, "people") for name in ratios]
-    table = pd.DataFrame(rows, columns=["parameter", "value", "leading", "role"])
-    has_median = (table["role"] == "centre") & table["value"].notna() & table["leading"]
-    table["median_name"] = (table["value"] + "_median").where(has_median)
-    places = table["value"].map({name: place for place, name in enumerate([*study.names, *ratios])})
-    return table.iloc[np.argsort(places.ffill().fillna(-1).to_numpy(), kind="stable")].reset_index(drop=True)
-
-
 def _group_posteriors(store: Store, rows: pd.DataFrame, jobs: int | None) -> GroupPosteriors:
     study, members = store.study, counted_by_subgroup(store.study)
     comparable_ratios = study.model.comparable_ratios(members)
-    averaged = rows[(rows["role"] == "people") | rows["median_name"].notna()]
-    listed = list(zip(averaged.index, averaged["value"], averaged["role"], strict=True))
+    places = {name: place for place, name in enumerate(rows["parameter"])}
+    averaged = rows[rows["kind"] == "people"].set_index("parameter")["value"].to_dict()
+    paired = any(a.group == b.group for a, b in comparable(list(members))) and study.group_parameters
 
     def own_values(person: Person) -> np.ndarray:
         draws, values = thinned_draws(store, person, GROUP_DRAWS), np.full((len(rows), GROUP_DRAWS), np.nan)
         if comparable_ratios:
             draws |= comparable_ratios(person, draws)
-        for row, name, role in listed:
-            # People's own values stand in for the group's centre where conditions are paired.
-            values[row] = study.linked(person, name, draws[name]) if role == "centre" else draws[name]
+        absent = absent_slopes(study, person)
+        own = {row: draws[name] for row, name in averaged.items() if name not in absent}
+        # People's own values stand in for their group's means where conditions are paired.
+        for row, column in (own | (study.counterparts(person, draws) if paired else {})).items():
+            values[places[row]] = column
         return values
 
     groups = average_people(
@@ -95,8 +70,9 @@ def _group_posteriors(store: Store, rows: pd.DataFrame, jobs: int | None) -> Gro
     )
     for subgroup, (draws, has_interval) in groups.estimates.items():
         for name, sampled in store.group_draws(*subgroup).items():
-            row, people = (rows["parameter"] == name).to_numpy(), len(members[subgroup])
-            draws[row], has_interval[row] = spread_evenly(sampled.ravel(), GROUP_DRAWS), people > 1
+            row, people = places[name], len(members[subgroup])
+            draws[row] = spread_evenly(sampled.ravel(), GROUP_DRAWS)
+            groups.people[subgroup][row], has_interval[row] = people, people > 1
     return groups
 
 
@@ -120,7 +96,10 @@ def _medians(study: Study, groups: GroupPosteriors, rows: pd.DataFrame) -> Group
     chosen, links = centres.index.to_numpy(), {}
     for subgroup, people in counted_by_subgroup(study).items():
         # Where people have bounds of their own, the middle one stands for the group.
-        everyones = ([study.link(person, name) for person in people] for name in centres["value"])
+        everyones = (
+            [study.link(person, name) for person in people] if name in study.names else [IDENTITY]
+            for name in centres["of"]
+        )
         links[subgroup] = [sorted(own, key=lambda link: link.high)[len(own) // 2] for own in everyones]
 
     def natural(subgroup: Subgroup, draws: np.ndarray) -> np.ndarray:
@@ -143,8 +122,8 @@ def _mean_rows(
     store: Store, groups: GroupPosteriors, rows: pd.DataFrame, units: pd.DataFrame
 ) -> pd.DataFrame:
     """An average has no chains: it takes its people's worst diagnostics, and their typical flags."""
-    averaged = rows[rows["role"] == "people"]
-    centres = rows.dropna(subset="median_name").set_index("value")["parameter"]
+    averaged = rows[rows["kind"] == "people"]
+    centres = rows[rows["kind"] == "centre"].dropna(subset="value").set_index("value")["parameter"]
     flags = ["contraction", "mostly_prior", "prior_conflict"]
     tables = []
     for subgroup, people in counted_by_subgroup(store.study).items():
@@ -159,9 +138,10 @@ def _mean_rows(
             judged.loc[~unpooled, flags] = sampled.reindex(
                 centres.reindex(judged.index[~unpooled])
             ).to_numpy()
-        judged = judged.loc[averaged["value"]].reset_index(drop=True)
+        judged = judged.reindex(averaged["value"]).reset_index(drop=True)
         judged[flags[1:]] = judged[flags[1:]] > 0.5
         described = pd.DataFrame({**groups.keys, **groups.estimate(subgroup).describe()}).loc[averaged.index]
         labels = {"level": "group", **subgroup.columns(), "converged": groups.converged[subgroup]}
-        tables.append(described.reset_index(drop=True).join(judged).assign(**labels))
+        present = averaged["value"].isin(own["parameter"]).to_numpy()
+        tables.append(described.reset_index(drop=True).join(judged).assign(**labels)[present])
     return pd.concat(tables)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _LEAST_CONTRACTION = 1 - math.sqrt(0.5)
 _CONFLICT_TAIL = 0.005
 _PRIOR_DRAWS = 4000
+_HIGHEST_AT_FLOOR = ("half_normal", "half_t", "uniform")  # so a posterior there is no surprise
 
 
 def unit_summary(study: Study, result: UnitResult) -> pd.DataFrame:
@@ -31,6 +32,11 @@ def unit_summary(study: Study, result: UnitResult) -> pd.DataFrame:
     with np.errstate(all="ignore"):  # priors draw absurd values
         tables = [_person_rows(study, result, index, rng) for index in range(len(study.people))]
         return pd.concat([_group_rows(study, result, rng), *tables] if result.group_draws else tables)
+
+
+def absent_slopes(study: Study, person: Person) -> set[str]:
+    """Those of other units alone. They are stored as 0, which is no estimate."""
+    return set(study.design.slopes) - set(study.design.of(person).coefficients)
 
 
 def _group_rows(study: Study, result: UnitResult, rng: np.random.Generator) -> pd.DataFrame:
@@ -46,19 +52,23 @@ def _group_rows(study: Study, result: UnitResult, rng: np.random.Generator) -> p
     precision = np.linalg.pinv(np.atleast_2d(np.cov(prior[means] / scales)))
     locations = np.array([each.is_location for each in listed])
     supplied = np.where(locations, prior_share(posterior, posterior[means] / scales, precision), 0)
-    # An SD's prior may be at its highest at 0, and a correlation's is flat: a posterior there is no surprise.
-    spreads = np.array([each.is_spread for each in listed]) & _peaks_at_floor(np.exp(prior))
-    conflict = ((place < _CONFLICT_TAIL) & ~spreads) | (place > 1 - _CONFLICT_TAIL)
-    conflict &= np.array([each.role != "correlation" for each in listed])
+    coefficients = {each.choice.name: each.coefficients for each in study.unit_design.submodels}
+    may_be_tiny = np.array(
+        [
+            each.is_spread
+            and all(
+                one.sigma.family in _HIGHEST_AT_FLOOR and one.sigma.support[0] == 0
+                for one in coefficients[each.parameter]
+                if one.pooled and each.value in (one.name, None)
+            )
+            for each in listed
+        ]
+    )
+    conflict = ((place < _CONFLICT_TAIL) & ~may_be_tiny) | (place > 1 - _CONFLICT_TAIL)
+    conflict &= np.array([each.role != "correlation" for each in listed])  # whose prior is flat
     draws = {each.name: result.group_draws[each.name] for each in listed}
     several = len(study.people) > 1
     return _rows(study.people[0], None, draws, result, several, contraction, supplied, conflict)
-
-
-def _peaks_at_floor(prior: np.ndarray) -> np.ndarray:
-    """Whether each row's density is about as high next to 0 as it is further up."""
-    lowest, low = np.quantile(prior, [0.02, 0.2], axis=-1)
-    return lowest < 0.2 * low
 
 
 def _person_rows(study: Study, result: UnitResult, index: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -66,7 +76,8 @@ def _person_rows(study: Study, result: UnitResult, index: int, rng: np.random.Ge
     sampled = {name: values[index] for name, values in result.draws.items() if name != "log_likelihood"}
     shape = result.draws["log_likelihood"].shape[1:]
     fixed = {each.name: np.full(shape, each.fixed) for each in study.parameters if each.fixed is not None}
-    draws = {name: (fixed | sampled)[name] for name in [*study.names, *sampled]}
+    absent = absent_slopes(study, person)
+    draws = {name: (fixed | sampled)[name] for name in [*study.names, *sampled] if name not in absent}
     # What is known without this person's data: for a pooled parameter, the fitted group's distribution.
     values = study.person_prior(person, result.group_draws, _PRIOR_DRAWS, rng)
     prior = dict(zip(study.names, values.T, strict=True)) | study.ratios(person, values)
@@ -75,13 +86,12 @@ def _person_rows(study: Study, result: UnitResult, index: int, rng: np.random.Ge
     # Each is judged on the scale that its prior is written on.
     lowest, highest = dict.fromkeys(draws, 0.0), dict.fromkeys(draws, 1.0)
     unpooled, curvatures = {}, []
-    for parameter in study.free:
+    for parameter in (each for each in study.free if each.name not in absent):
         name, marginal = parameter.name, study.marginal(person, parameter.name)
         if not parameter.pooled:
             unpooled[name] = marginal.link.linked(posterior[name])
             curvatures.append(_curvature(marginal, unpooled[name]))
-            # These priors are at their highest on the range's floor, so a posterior there is no surprise.
-            flat = marginal.prior.family in ("half_normal", "half_t", "uniform")
+            flat = marginal.prior.family in _HIGHEST_AT_FLOOR
             lowest[name] = 0 if flat and marginal.link.low == parameter.link.low else _CONFLICT_TAIL
             highest[name] = 1 - _CONFLICT_TAIL
         if marginal.is_linked:

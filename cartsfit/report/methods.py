@@ -1,14 +1,17 @@
 """A methods paragraph, written from the manifest."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from cartsfit.design.description import design_notes
+from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.verdict import LEAST_ESS
 from cartsfit.report.parts import Section, Table, counted
-from cartsfit.report.results import Results
+from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 
 def methods(results: Results) -> Section:
@@ -25,14 +28,14 @@ def methods(results: Results) -> Section:
         for name, value in manifest["spec"]["options"].items()
         if value is not None
     ]
-    priors = pd.DataFrame({"Parameter": study.names, "Prior": list(map(study.prior_text, study.names))})
+    priors = pd.DataFrame(study.prior_rows()).rename(columns=str.capitalize)
     hashes = [(f"SHA-256 of {path.rpartition('/')[2]}", own) for path, own in manifest["data_hashes"].items()]
     provenance = pd.DataFrame([*manifest["packages"].items(), *hashes], columns=["Item", "Version or digest"])
     return Section(
         "Methods",
         [
             " ".join(sentences),
-            Table("Priors; normal(m, s) has SD s", priors),
+            Table("Priors; normal(m, s) has SD s", priors.loc[:, priors.ne("").any()]),
             Table("The model's options", pd.DataFrame(options, columns=["Option", "Value"])),
             Table("Software and data", provenance, "manifest.json"),
         ],
@@ -42,12 +45,18 @@ def methods(results: Results) -> Section:
 def _model(results: Results) -> Iterator[str]:
     study = results.study
     title = study.model.title or f"the model in {results.manifest['spec']['model']}"
-    how = (
-        "hierarchically within each group, with people's parameters normal on their link scales"
-        if study.pooling == "group"
-        else "to each person alone"
-    )
+    how = "to each person alone"
+    if study.pooling == "group":
+        where = "over all groups at once" if "group" in study.identifiers else "within each group"
+        within = f" {where}" if len({person.group for person in study.as_read}) > 1 else ""
+        how = f"hierarchically{within}, with people's parameters normal on their link scales"
     yield f"We fitted {title} {how}."
+    own = {each.name for each in study.design.choices if not each.parameter.outcome}
+    if formulas := [f"{name} ~ {text}" for name, text in study.design.formulas.items() if name in own]:
+        yield f"On the link scale, {'; '.join(formulas)}."
+    if study.pooling == "group" and (results.groups["is_effect"]).any():
+        yield "Each person had their own coefficient for every term that varied within people."
+    yield from design_notes(study.design)
     yield from study.model.methods()
     yield from study.model.likelihood_methods()
     if fixed := [f"{each.name} at {each.fixed:g}" for each in study.parameters if each.fixed is not None]:
@@ -57,8 +66,8 @@ def _model(results: Results) -> Iterator[str]:
 def _data(results: Results) -> Iterator[str]:
     study, data = results.study, results.manifest["spec"]["data"]
     people = counted(len({person.participant for person in study.people}), "participant")
-    if 1 < len(results.people) == len(results.subgroups):
-        people += f" ({'; '.join(f'{each.label}: {len(own):,}' for each, own in results.people.items())})"
+    if 1 < len(sizes := Counter(sorted(map(Subgroup.of, study.as_read)))) <= MOST_SUBGROUPS:
+        people += f" ({'; '.join(f'{each.label}: {size:,}' for each, size in sizes.items())})"
     trials, scored = sum(len(person.rows) for person in study.people), sum(results.scored_trials.values())
     yield f"The data were {trials:,} trials from {people}, of which {scored:,} were scored."
     if data.get("keep_rows"):
@@ -112,9 +121,11 @@ def _verdict(manifest: dict[str, Any]) -> str:
 
 def _summaries(results: Results) -> Iterator[str]:
     yield "We report posterior medians and 95% highest posterior density (HPD) intervals."
+    if results.groups["is_averaged"].any():
+        yield "Effects are averaged over the sample's other predictors."
     if len({subgroup.group for subgroup in results.people}) > 1:
         yield "Groups are also compared by the overlap η̂ of their posteriors (Pastore & Calcagnì, 2019)."
-    if "people" in set(results.groups["role"]) and len(results.study.people) > len(results.people):
+    if "people" in set(results.groups["kind"]) and len(results.study.people) > len(results.people):
         # Tables that an earlier release wrote stay as they are until `summarize` makes them again.
         how = (
             "was, on each draw, their mean plus t(n − 1) times its standard error"

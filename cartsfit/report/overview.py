@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from cartsfit.analyses.groups import subgroup_labels
 from cartsfit.analyses.overview import unscored_counts
 from cartsfit.analyses.screening import people_table
-from cartsfit.report.parts import Section, Table, counted, subgroup_labels
+from cartsfit.report.parts import Section, Table, counted
 from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 
@@ -35,13 +36,12 @@ def convergence(results: Results) -> Section:
     parts.append(f"The least effective sample size is {least['least_ess']:,.0f}, in {least['label']}.")
     if invalid := int(units["nan_proposals"].sum()):
         parts.append(f"{counted(invalid, 'proposal')} had no defined likelihood and counted as rejected.")
+    shown = results.groups["leading"] | (results.groups["kind"] != "people")
     for flag, meaning in (
         ("mostly_prior", "The data say little about these, whose posteriors are mostly the prior"),
         ("prior_conflict", "These lie far in a tail of their priors, which may be pulling them"),
     ):
-        if len(
-            flagged := results.groups["parameter"][results.groups[flag] & results.groups["leading"]].unique()
-        ):
+        if len(flagged := results.groups["parameter"][results.groups[flag] & shown].unique()):
             parts.append(f"{meaning} in at least one group: {', '.join(flagged)}.")
     return Section("Convergence", parts)
 

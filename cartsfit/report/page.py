@@ -12,6 +12,7 @@ from cartsfit.report import figures, overview, posteriors
 from cartsfit.report.checks import checks
 from cartsfit.report.comparison import comparison
 from cartsfit.report.derived import derived
+from cartsfit.report.effects import effects
 from cartsfit.report.methods import methods
 from cartsfit.report.parts import Numeric, Plot, Table, number
 from cartsfit.report.recovery import recovery
@@ -21,6 +22,7 @@ from cartsfit.store.folder import Folder
 
 SECTIONS = (
     overview.convergence,
+    effects,
     overview.exclusions,
     posteriors.group_posteriors,
     posteriors.people,

@@ -63,10 +63,5 @@ def overlap_text(overlap: float) -> str:
     return "< 0.001" if overlap < 0.001 else f"{overlap:.3f}"
 
 
-def subgroup_labels(table: pd.DataFrame, side: str = "") -> pd.Series:
-    group, condition = f"group{side}", f"condition{side}"
-    return table[group] + ", " + table[condition] if condition in table else table[group]
-
-
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"

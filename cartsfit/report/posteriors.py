@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cartsfit.analyses.groups import contrast_notes
+from cartsfit.design.group import INTERCEPT
 from cartsfit.report import figures
 from cartsfit.report.densities import density, enclosed_mass
 from cartsfit.report.parts import Plot, Section, Table, overlap_text
@@ -30,8 +31,13 @@ def group_posteriors(results: Results) -> Section:
     rows, contrasts = results.groups, results.table("contrasts")
     shown = rows[rows["leading"]]
     parts: list[str | Plot | Table] = [
-        " ".join(_MEANINGS[role] for role in _MEANINGS if role in set(rows["role"]))
+        " ".join(_MEANINGS[role] for role in _MEANINGS if role in set(rows["kind"]))
     ]
+    if rows["is_averaged"].any():
+        parts.append(
+            "Where a formula has several terms, a parameter's own _mu and a name with _average are taken"
+            " at the sample's average predictors, and its other names with _mu where those are 0."
+        )
     how = "Bars are 95% HPD intervals, with a dot at the median."
     if rows["hpd_low"].isna().any():
         how += " One person gives no interval for their group."
@@ -43,12 +49,14 @@ def group_posteriors(results: Results) -> Section:
         ("group_means", ["centre", "people"], "means"),
         ("group_sds", ["spread"], "SDs"),
     ):
-        for name, some in figures.pages(stem, list(shown["parameter"][shown["role"].isin(roles)].unique())):
+        for name, some in figures.pages(stem, list(shown["parameter"][shown["kind"].isin(roles)].unique())):
             draw = partial(_draw_densities, results, shown[shown["parameter"].isin(some)], overlaps)
             parts.append(Plot(name, f"Posteriors of the group {what}. {how}", draw))
     parts.append(summary_table("Group parameters", rows, "summary.parquet"))
     if len(medians := results.table("derived/medians")):
-        flags = rows.filter(["median_name", "group", "condition", "mostly_prior", "prior_conflict"])
+        flags = rows.filter(
+            ["median_name", "group", "condition", "mostly_prior", "prior_conflict", "conflicts"]
+        )
         medians = flags.rename(columns={"median_name": "parameter"}).merge(medians)
         parts.append(summary_table("Group medians, on the natural scale", medians, "derived/medians.parquet"))
     for stem, scale in (("", ""), ("medians_", " of the medians, on the natural scale")):
@@ -65,7 +73,7 @@ def group_posteriors(results: Results) -> Section:
         lambda own: own["median"].count() == len(results.people)
     )
     centres, averages = (
-        list(complete["parameter"][complete["role"] == role].unique()) for role in ("centre", "people")
+        list(complete["parameter"][complete["kind"] == role].unique()) for role in ("centre", "people")
     )
     if len(joint := centres[:_MOST_JOINT] or averages[-_MOST_JOINT:]) > 1:
         caption = "Joint posteriors of the group means. The outlines hold 50% and 95% of the draws."
@@ -80,11 +88,15 @@ def people(results: Results) -> Section:
     ]
     if len(results.study.people) == len(results.people):
         return Section("People", [summary_table("Each person's posterior", rows, "summary.parquet")])
-    leading = results.groups[results.groups["leading"]]
-    bars = leading[leading["role"] == "people"]
+    groups = results.groups
+    centres = groups[(groups["kind"] == "centre") | ((groups["kind"] == "people") & groups["leading"])]
+    linked = centres["value"].isin(
+        [each.name for each in results.study.parameters if each.link.name != "identity"]
+    )
+    bars = centres[~linked | (centres["kind"] == "people")]
     if len(medians := results.table("derived/medians")):
-        values = leading.drop_duplicates("median_name").set_index("median_name")["value"]
-        bars = pd.concat([bars, medians.assign(value=values.reindex(medians["parameter"]).to_numpy())])
+        values = centres.loc[linked, ["median_name", "value"]].dropna().drop_duplicates()
+        bars = pd.concat([bars, values.merge(medians, left_on="median_name", right_on="parameter")])
     caption = (
         "Each person's posterior median, on the natural scale. The bar is the 95% HPD interval of the group's"
         " median where the parameter is pooled, and of its average where not."
@@ -102,10 +114,10 @@ def people(results: Results) -> Section:
 
 def _axis_title(results: Results, row: Any) -> str:
     study = results.study
-    if pd.isna(row.value):
-        return ""
-    link = "identity" if row.role == "people" else study.link(study.people[0], row.value).name
-    return study.model.units.get(row.value, "") if link == "identity" else f"{link} scale"
+    if row.kind == "people" and row.term == INTERCEPT:
+        return study.model.units.get(row.of, "")
+    link = study.link(study.people[0], row.of).name if row.of in study.names else "identity"
+    return "" if link == "identity" else f"{link} scale"
 
 
 def _draw_densities(results: Results, rows: pd.DataFrame, overlaps: dict[str, float]) -> Figure:

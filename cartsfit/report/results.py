@@ -4,8 +4,8 @@ from functools import cached_property
 
 import pandas as pd
 
+from cartsfit.analyses.group_rows import described_rows
 from cartsfit.analyses.groups import people_by_subgroup
-from cartsfit.analyses.summaries import group_rows
 from cartsfit.errors import RunError
 from cartsfit.models.presentation import Subgroup
 from cartsfit.store.results import Store
@@ -40,9 +40,7 @@ class Results:
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        """The summary's group rows in the model's order, with what `group_rows` says of them."""
-        summary = self.store.files.read_table("summary.parquet", level="group")
-        return group_rows(self.store).merge(summary, on="parameter")
+        return described_rows(self.store)
 
     @cached_property
     def participants(self) -> pd.DataFrame:

@@ -2,17 +2,12 @@
 
 import pandas as pd
 
-from cartsfit.report.parts import Table, intervals, overlap_text, subgroup_labels, written
+from cartsfit.analyses.groups import subgroup_labels
+from cartsfit.analyses.wording import remarks
+from cartsfit.report.parts import Table, intervals, overlap_text, written
 from cartsfit.report.results import Results
 
-_FLAGS = {"mostly_prior": "mostly prior", "prior_conflict": "conflicts with the prior"}
-
-
-def notes(rows: pd.DataFrame) -> pd.Series:
-    flags = pd.DataFrame(
-        {"not converged": ~rows["converged"], **rows.filter(list(_FLAGS)).rename(columns=_FLAGS)}
-    )
-    return pd.Series([", ".join(flags.columns[own]) for own in flags.eq(True).to_numpy()], rows.index)
+_FLAGS = ["mostly_prior", "prior_conflict"]
 
 
 def estimates(rows: pd.DataFrame, title: str = "Median", prefix: str = "") -> dict[str, pd.Series]:
@@ -27,7 +22,7 @@ def summary_table(caption: str, rows: pd.DataFrame, source: str) -> Table:
     cells = {"Parameter": rows["parameter"], "Group": subgroup_labels(rows), **estimates(rows)}
     if "rhat" in rows:
         cells |= {"R-hat": written("{:.3f}".format, rows["rhat"]), "Bulk ESS": rows["ess_bulk"]}
-    return Table(caption, pd.DataFrame({**cells, "Note": notes(rows)}), source)
+    return Table(caption, pd.DataFrame({**cells, "Note": remarks(rows)}), source)
 
 
 def _differences(results: Results, source: str) -> pd.DataFrame:
@@ -38,12 +33,12 @@ def _differences(results: Results, source: str) -> pd.DataFrame:
     flags = pd.concat([groups, groups.assign(parameter=groups["median_name"])]).dropna(subset="parameter")
     rows = flags[["parameter"]].drop_duplicates().merge(rows)
     place = [name for name in ("group", "condition") if name in flags]
-    flags = flags.set_index(["parameter", *place])[list(_FLAGS)]
+    flags = flags.set_index(["parameter", *place])[_FLAGS]
     a, b = (
         flags.reindex(pd.MultiIndex.from_frame(rows[["parameter", *(name + side for name in place)]]))
         for side in ("_a", "_b")
     )
-    rows[list(_FLAGS)] = a.eq(True).to_numpy() | b.eq(True).to_numpy()
+    rows[_FLAGS] = a.eq(True).to_numpy() | b.eq(True).to_numpy()
     return rows
 
 
@@ -62,7 +57,7 @@ def contrast_table(caption: str, results: Results, source: str) -> Table:
     )
     if "pairs" in rows:
         cells["Pairs"] = written("{:,.0f}".format, rows["pairs"].where(rows["paired"]))
-    return Table(caption, pd.DataFrame({**cells, "Note": notes(rows)}), f"{source}.parquet")
+    return Table(caption, pd.DataFrame({**cells, "Note": remarks(rows)}), f"{source}.parquet")
 
 
 def interaction_table(caption: str, results: Results, source: str) -> Table:
@@ -80,4 +75,4 @@ def interaction_table(caption: str, results: Results, source: str) -> Table:
             rows["pairs_b"],
         ),
     }
-    return Table(caption, pd.DataFrame({**cells, "Note": notes(rows)}), f"{source}.parquet")
+    return Table(caption, pd.DataFrame({**cells, "Note": remarks(rows)}), f"{source}.parquet")

@@ -35,10 +35,10 @@ def _chosen(results: Results, unit: Unit) -> pd.DataFrame:
     groups, people = results.groups, results.participants
     members = people["participant"].isin([person.participant for person in unit.people])
     free = people["parameter"].isin([parameter.name for parameter in results.study.free])
-    rows = pd.concat([groups[groups["role"] != "people"], people[members & free]], ignore_index=True)
+    rows = pd.concat([groups[groups["kind"] != "people"], people[members & free]], ignore_index=True)
     rows = Subgroup(unit.group, unit.condition).rows(rows)
     rows = rows.assign(ess=rows[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1))
-    means = rows[(rows["role"] == "centre") & rows["leading"].eq(True)][:_GROUP_MEANS]
+    means = rows[(rows["kind"] == "centre") & rows["leading"].eq(True)][:_GROUP_MEANS]
     return pd.concat([means, rows.drop(means.index).sort_values("ess", kind="stable")])[:_PANELS]
 
 

@@ -40,6 +40,8 @@ def test_the_paths_are_those_of_a_fit(grouped):
         ("Draws of groups", "draws/groups"),
         ("Summary", "summary.parquet"),
         ("Contrasts", "contrasts.parquet"),
+        ("Effects", "effects.parquet"),
+        ("Correlations", "correlations.parquet"),
         ("People", "people.parquet"),
     ],
 )

@@ -99,7 +99,8 @@ def test_conditions_are_paired_by_person(trained):
     assert a["paired"] and a["condition"] is None and a["condition_b"] == "pre" and not sigma["paired"]
     assert (a["pairs"], sigma["pairs"]) == (8, 0)
     # Posterior noise alone gives a standard error of 0.01, which counts once in the mean and once in the t.
-    half = np.quantile(np.abs(0.01 * (stats.norm.rvs(0, 1, 10**5, 1) + stats.t.rvs(7, 0, 1, 10**5, 2))), 0.95)
+    rng = np.random.default_rng(1)
+    half = 0.01 * np.quantile(np.abs(rng.normal(size=10**5) + rng.standard_t(7, 10**5)), 0.95)
     assert (a["diff_hpd_low"], a["diff_hpd_high"]) == pytest.approx((SHIFT - half, SHIFT + half), abs=0.005)
     assert a["overlap"] > 0.4 and t0["diff_pct_above_zero"] == 100
     assert rho["diff_hpd_low"] < 0 < rho["diff_hpd_high"]
