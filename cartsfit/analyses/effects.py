@@ -33,7 +33,7 @@ _DIAGNOSTICS = {
     **dict.fromkeys(("rhat", "ess_bulk", "ess_tail", "contraction"), float),
     **dict.fromkeys(("mostly_prior", "prior_conflict", "converged"), "boolean"),
 }
-_EFFECTS = {
+EFFECT_COLUMNS = {
     **dict.fromkeys(("parameter", "term", "role"), "string"),
     **_STATISTICS,
     "bayes_factor": float,
@@ -44,7 +44,7 @@ _EFFECTS = {
     "leading": "boolean",
 }
 _PAIR = ("parameter_a", "term_a", "parameter_b", "term_b")
-_CORRELATIONS = {**dict.fromkeys(_PAIR, "string"), **_STATISTICS, **_DIAGNOSTICS, "name": "string"}
+CORRELATION_COLUMNS = {**dict.fromkeys(_PAIR, "string"), **_STATISTICS, **_DIAGNOSTICS, "name": "string"}
 
 
 def effect_tables(store: Store, units: pd.DataFrame, jobs: int | None) -> dict[str, pd.DataFrame]:
@@ -70,8 +70,8 @@ def effect_tables(store: Store, units: pd.DataFrame, jobs: int | None) -> dict[s
     return {
         name: pd.DataFrame(rows, columns=[*place, *columns]).astype(place | columns)
         for name, rows, columns in (
-            ("effects", effects, _EFFECTS),
-            ("correlations", correlations, _CORRELATIONS),
+            ("effects", effects, EFFECT_COLUMNS),
+            ("correlations", correlations, CORRELATION_COLUMNS),
         )
     }
 

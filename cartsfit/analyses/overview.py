@@ -27,7 +27,7 @@ def overview_of(study: Study) -> Overview:
     unscored: Counter[str] = Counter()
     people = screen(study)
     members = defaultdict(list)
-    for person, row in zip(study.people, people, strict=True):
+    for person, row in zip(study.as_read, people, strict=True):
         members[person.group, person.condition].append((len(person.starts) - 1, row))
         if row.scored < row.trials:
             unscored.update(dict(zip(REASONS, unscored_counts(study, person), strict=True)))

@@ -44,9 +44,9 @@ class Screened:
 
 
 def screen(study: Study) -> list[Screened]:
-    """In the order of `study.people`."""
+    """In the order of `study.as_read`: each condition is judged apart, whatever the formulas name."""
     participants = len({person.participant for person in study.people})
-    rows = [_screened(study, person, BELOW_CHANCE_P / participants) for person in study.people]
+    rows = [_screened(study, person, BELOW_CHANCE_P / participants) for person in study.as_read]
     few = max(np.median([row.scored for row in rows]) / 5, FEW_TRIALS if study.model.outcomes else 1)
     for index, row in enumerate(rows):
         if row.scored < few and not row.problem:

@@ -73,7 +73,7 @@ def design_notes(design: Design) -> list[str]:
         note if len(labels) == len(design.units) else f"For {some_of(labels)}: {note}"
         for note, labels in holders.items()
     ]
-    return notes + _assumptions(design)
+    return notes + assumptions(design)
 
 
 def _unit_notes(unit: UnitDesign) -> Iterator[str]:
@@ -89,7 +89,7 @@ def _unit_notes(unit: UnitDesign) -> Iterator[str]:
     yield from unit.notes
 
 
-def _assumptions(design: Design) -> list[str]:
+def assumptions(design: Design) -> list[str]:
     named = {name: variables_in({name: text}) for name, text in design.formulas.items()}
     free = [each.name for each in design.choices if each.parameter.fixed is None]
     variables = defaultdict(list)

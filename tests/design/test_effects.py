@@ -152,10 +152,10 @@ def test_people_fitted_alone_give_the_paired_t_interval(tmp_path):
     assert (row["hpd_low"], row["hpd_high"]) == pytest.approx((low, high), abs=0.06 * (high - low))
 
 
-@pytest.mark.parametrize("distance", [0, 1.5, 3, 8])
+@pytest.mark.parametrize("distance", [0, 1.5, -3, 8, -20])
 def test_a_bayes_factor_is_exact_or_a_lower_bound(distance):
     means = distance + np.sqrt(0.75) * special.ndtri((np.arange(4000) + 0.5) / 4000)
     factor, is_bound = savage_dickey(0, 100, means, np.full(4000, 0.25))
     exact = stats.norm.pdf(0, 0, 10) / stats.norm.pdf(0, distance, 1)
-    assert is_bound == (distance == 8)
-    assert 10 < factor < exact if is_bound else factor == pytest.approx(exact, rel=0.05)
+    assert is_bound == (abs(distance) >= 8)
+    assert 40 < factor < exact if is_bound else factor == pytest.approx(exact, rel=0.05)

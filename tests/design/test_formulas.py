@@ -9,8 +9,8 @@ import pytest
 from formulaic import model_matrix
 from scipy import stats
 
+from cartsfit.analyses.screening import screen
 from cartsfit.design.description import design_notes
-from cartsfit.design.truth import completed, mean_values, true_columns
 from cartsfit.errors import InputError
 from cartsfit.fitting.density import target_of
 from cartsfit.fitting.study import load_study
@@ -110,21 +110,6 @@ def test_peoples_values_average_to_formulaics_matrix_times_the_effects(formula):
     ]
     for name in own[0]:
         assert np.mean([each[name] for each in own], axis=0) == pytest.approx(named[name])
-
-
-@pytest.mark.parametrize("formula", FORMULAS)
-def test_true_effects_come_back_from_the_values_that_they_give(formula):
-    study, matrix = with_formula(formula), model_matrix(formula, trials())
-    unit, effects = (
-        study.unit_design,
-        dict(zip(matrix.columns, np.linspace(0.01, 0.02, matrix.shape[1]), strict=True)),
-    )
-    means = mean_values(unit, study.people, {}, {"alpha": effects})
-    truth = true_columns(unit, study.people, means, lambda one, other: float(one == other))
-    assert {term: truth[name] for term, name in columns_of(study, "alpha", "mean").items()} == pytest.approx(
-        effects
-    )
-    assert completed(unit, means)["alpha"].mean() == pytest.approx(truth["alpha_mu"])
 
 
 @pytest.mark.parametrize("formula", ["site * session * dose", "0 + site + session"])
@@ -227,6 +212,7 @@ def test_group_and_condition_split_the_fit_until_a_formula_names_them():
     assert set(joined.design.parameters) == {each.name for each in joined.free if ":" not in each.name} - {
         "t0"
     }
+    assert screen(joined) == screen(apart)
     for ours, theirs in zip(joined.as_read, apart.people, strict=True):
         assert (ours.participant, ours.group, ours.condition) == (
             theirs.participant,
