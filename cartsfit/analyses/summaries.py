@@ -31,7 +31,7 @@ _OURS = ("group_draws", "interactions", "medians", "medians_contrasts", "medians
 def write_tables(study: Study, store: Store, jobs: int | None) -> None:
     """Write everything that is made from all units' draws, and the summary last."""
     rows = group_rows(store)
-    groups = _group_posteriors(store, rows, jobs)
+    groups = group_posteriors(store, rows, jobs)
     derived = {"group_draws": _draws_table(groups), "interactions": groups.interactions()}
     if rows["median_name"].notna().any():
         derived |= _medians(study, groups, rows).tables("medians")
@@ -47,7 +47,7 @@ def write_tables(study: Study, store: Store, jobs: int | None) -> None:
     store.files.write_table("summary.parquet", summary.sort_values(order, kind="stable"))
 
 
-def _group_posteriors(store: Store, rows: pd.DataFrame, jobs: int | None) -> GroupPosteriors:
+def group_posteriors(store: Store, rows: pd.DataFrame, jobs: int | None) -> GroupPosteriors:
     study, members = store.study, counted_by_subgroup(store.study)
     comparable_ratios = study.model.comparable_ratios(members)
     places = {name: place for place, name in enumerate(rows["parameter"])}

@@ -36,6 +36,8 @@ def recovery(results: Results) -> Section:
         Table("Recovery", cells.dropna(axis=1, how="all").rename(columns=_COLUMNS), "recovery.parquet"),
         Plot("recovery", caption, partial(_draw_truth, dict(people[: figures.MOST_PANELS]))),
     ]
+    if results.is_current("recovery_power", recovery_digest(results.study)):
+        parts.append(_power(results.table("recovery_power", leading=True)))
     if summary["calibrated"].notna().any():
         caption = (
             "Simulation-based calibration: the ECDF of the true values' ranks among the draws, less the"
@@ -47,6 +49,28 @@ def recovery(results: Results) -> Section:
             draw = partial(_draw_ranks, {name: ranks[name] for name in names}, FALSE_ALARMS / len(summary))
             parts.append(Plot(page, caption, draw))
     return Section("Recovery", parts)
+
+
+def _power(rows: pd.DataFrame) -> Table:
+    first, second = (
+        [", ".join(filter(pd.notna, labels)) for labels in rows[columns].to_numpy()]
+        for columns in (["group", "condition"], ["group_b", "condition_b"])
+    )
+    cells = {
+        "Kind": rows["kind"],
+        "Parameter": rows["parameter"],
+        "Group": first,
+        "Against": second,
+        "Truth": rows["truth"],
+        "Cases": rows["cases"],
+        "Bias": rows["bias"],
+        "HPD width": rows["width"],
+        "In the 95% HPD": written("{:.0%}".format, rows["coverage"]),
+        "HPD excludes 0": written("{:.0%}".format, rows["excludes_zero"]),
+        "All converged": rows["converged"],
+    }
+    caption = "Power: how often an interval excludes 0, which is a false alarm where the truth is 0"
+    return Table(caption, pd.DataFrame(cells), "recovery_power.parquet")
 
 
 def _draw_truth(cases: dict[str, pd.DataFrame]) -> Figure:
