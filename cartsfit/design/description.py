@@ -89,13 +89,34 @@ def _unit_notes(unit: UnitDesign) -> Iterator[str]:
     yield from unit.notes
 
 
+def _uneven(design: Design) -> list[str]:
+    """Each unit has its own average, so a contrast between units is not adjusted for these."""
+    found = defaultdict(list)
+    for unit in design.units.values():
+        for terms in (each.terms for each in unit.submodels):
+            for term, mean, scale in zip(
+                terms.columns, terms.column_means, terms.column_coding.scales, strict=True
+            ):
+                found[term].append((mean, scale))
+    uneven = [
+        term
+        for term, own in found.items()
+        if ":" not in term and np.ptp(own, axis=0)[0] > np.median(own, axis=0)[1] / 2
+    ]
+    note = (
+        f"Each unit's averages are taken at its own mean of {some_of(uneven)}, and those differ by over half"
+        " an SD. To compare groups or conditions at equal values, pool them and name them in the formula."
+    )
+    return [note] if uneven else []
+
+
 def assumptions(design: Design) -> list[str]:
     named = {name: variables_in({name: text}) for name, text in design.formulas.items()}
     free = [each.name for each in design.choices if each.parameter.fixed is None]
     variables = defaultdict(list)
     for variable in dict.fromkeys(name for own in named.values() for name in own):
         variables[tuple(name for name in free if variable not in named.get(name, ()))].append(variable)
-    return [
+    return _uneven(design) + [
         f"Assumed not to depend on {', '.join(own)}: {', '.join(names)}."
         for names, own in variables.items()
         if names
