@@ -11,7 +11,7 @@ import pandas as pd
 from cartsfit.analyses.group_rows import described_rows, effect_rows
 from cartsfit.analyses.groups import contrast_notes, converged_by_subgroup, subgroup_labels
 from cartsfit.analyses.wording import effect_columns, effect_scale, estimate_texts, remarks
-from cartsfit.design.description import _assumptions as assumptions
+from cartsfit.design.description import assumptions
 from cartsfit.models.presentation import Subgroup
 
 if TYPE_CHECKING:

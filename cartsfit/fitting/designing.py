@@ -46,8 +46,8 @@ def columns_for(variables: Variables, read: Sequence[Column], source: Source) ->
 
 
 def refuse_unknown(variables: Variables, model: Model, person: Person, source: Source) -> None:
-    person = model.formula_rows(person, variables)
-    unread = [name for name in variables if name not in (*IDENTIFIERS, *person.columns)]
+    known = (*IDENTIFIERS, *model.formula_rows(person, variables).columns)
+    unread = [name for name in variables if name not in known]
     described = model.describe(person) if unread else {}
     for name in unread:
         if name not in described:
