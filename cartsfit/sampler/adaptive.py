@@ -8,28 +8,20 @@ import numpy as np
 from cartsfit.lanes import padded
 from cartsfit.sampler.annealing import ENSEMBLES, Annealing
 from cartsfit.sampler.chains import Chains
-from cartsfit.sampler.learning import PersonMoves, joined, scattered, within_reach
-from cartsfit.sampler.moves.base import Move, State
-from cartsfit.sampler.moves.gibbs import gibbs_moves
-from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred, fit_carrier
+from cartsfit.sampler.cycle import Cycle
+from cartsfit.sampler.learning import PersonMoves, scattered, within_reach
+from cartsfit.sampler.moves.base import State
 from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
-# A sweep makes one move of the cycle, and so evaluates each chain of each person once.
 _HARD_SWEEPS = 4  # in an iteration, where one has not been enough
-# Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
-_FEW_PEOPLE = 8
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 # In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
 # accepted more.
 _EARLY_REACH, _LATE_REACH = 8.0, 3.5
 _OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
-_OVERRELAXATION = 0.8
-# Independence, differential, redraw and non-centred moves.
-_CYCLE, _SMALL_CYCLE = "INIRNINDN", "IRNRINDRN"
-_EARLY_WIDENING, _LATE_WIDENING = 4.0, 1.2
 
 
 class Adaptive(Chains):
@@ -38,8 +30,7 @@ class Adaptive(Chains):
     def _prepare(self, target: Target) -> None:
         self.ensembles = np.arange(self.chains) * ENSEMBLES // self.chains
         self.annealing: Annealing | None = Annealing(target, self.model, self.labels)
-        self.gibbs, self.sweeps = gibbs_moves(self.model, 0.0), 1
-        self.noncentred: NonCentred | None = None
+        self.cycle, self.sweeps = Cycle(target, self.model), 1
         self.recent: list[tuple[Floats, Floats]] = []  # the people, and the population's unconstrained values
 
     @property
@@ -58,10 +49,8 @@ class Adaptive(Chains):
             if self.annealing.done:
                 self._start(target, self.annealing.ranked(), threads)
             return
-        if self.noncentred:
-            self.noncentred.adapting = self.burning_in
         for _ in range(self.sweeps):
-            self._apply([*self.gibbs, self.cycle[self.turn % len(self.cycle)]], target, threads)
+            self._apply(self.cycle.sweep(self.turn, self.burning_in), target, threads)
             self.turn += self.direction
         if self.burning_in:
             self._adapt(target, threads)
@@ -78,14 +67,7 @@ class Adaptive(Chains):
         walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
         self.state = State(walkers, self.model.broad(x.shape[-1]))
         typical = self.model.typical(self.model.unconstrained(self.state.population))
-        self.cycle = self._cycle(PersonMoves.learn(self.older, typical, self.keys, 0, threads))
-
-    def _cycle(self, moves: PersonMoves) -> list[Move]:
-        independence, differential, redraw = moves
-        if not self.noncentred:
-            return [independence, independence, differential]
-        named = {"I": independence, "D": differential, "R": redraw, "N": self.noncentred}
-        return [named[letter] for letter in (_CYCLE if self.model.people > _FEW_PEOPLE else _SMALL_CYCLE)]
+        self.cycle.person_moves = PersonMoves.learn(self.older, typical, self.keys, 0, threads)
 
     def _adapt(self, target: Target, threads: Threads) -> None:
         model, walkers = self.model, self.state.walkers
@@ -104,15 +86,8 @@ class Adaptive(Chains):
         sample = within_reach(sample, typical, _EARLY_REACH if early else _LATE_REACH)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
         if model.pooled:
-            near = np.ascontiguousarray(within_reach(recent, typical, _LATE_REACH))
-            normal = joined(
-                threads.share(lambda rows: fit_carrier(target, walkers[rows], near[rows]), model.people, 4)
-            )
-            proposal = CrankNicolson.learn(model, history, _EARLY_WIDENING if early else _LATE_WIDENING)
-            self.noncentred = NonCentred(
-                model, proposal, normal, self.noncentred.scale if self.noncentred else 0.1, True
-            )
-            self.gibbs = gibbs_moves(model, _OVERRELAXATION)
-        self.cycle = self._cycle(PersonMoves.learn(sample, typical, self.keys, self.iteration + 1, threads))
+            near = within_reach(recent, typical, _LATE_REACH)
+            self.cycle.learn_population(target, walkers, near, history, early, threads)
+        self.cycle.person_moves = PersonMoves.learn(sample, typical, self.keys, self.iteration + 1, threads)
         if end < self.burn_in:
             walkers.rescue_stragglers(self.chains)

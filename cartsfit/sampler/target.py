@@ -1,23 +1,27 @@
 """What the sampler needs to know about a posterior."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.spec.population import PopulationPrior
-from cartsfit.spec.priors import Floats, Prior
+from cartsfit.spec.priors import Floats
 
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 
-class Hyperprior(NamedTuple):
-    """Unused here. It goes once its last caller has moved."""
+class Charts(Protocol):
+    """For each person, coordinates in which the likelihood is rounder."""
 
-    mu: Prior
-    spread: Prior
-    on_variance: bool
+    pivots: Integers  # pooled coordinates that they share with x, and on which the others depend
+
+    def slide(self, people: Integers, x: Floats, moved: Floats) -> Floats:
+        """`moved` is x with new pivots. Change the rest of it to keep its other coordinates in the chart.
+
+        Gives the log Jacobian, as [row, chain].
+        """
 
 
 class Target(Protocol):
@@ -26,6 +30,9 @@ class Target(Protocol):
     people: int
     dimensions: int
     population_prior: PopulationPrior
+
+    @property
+    def charts(self) -> Charts: ...
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""

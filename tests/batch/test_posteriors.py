@@ -12,9 +12,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cartsfit.analyses.simulation import simulate_study
+from cartsfit.fitting.charts import ModelCharts
 from cartsfit.fitting.density import ChartedTarget, target_of
 from cartsfit.fitting.run import UnitRun
+from cartsfit.sampler.moves.base import State, Step
+from cartsfit.sampler.moves.slide import Slide
+from cartsfit.sampler.streams import keys_of
 from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING
 
@@ -240,3 +245,23 @@ def test_an_own_model_reaches_a_worker_that_is_not_forked():
         [sys.executable, "-c", program], input=pickle.dumps(study), capture_output=True, check=True
     )
     assert seen.stdout.strip() == b"Diffusion"
+
+
+def test_slides_along_the_chart_keep_a_population_whose_data_say_nothing():
+    study = simulated(SWITCHING, "pooling=group", people=2, length=20)
+    run, rng, chains = UnitRun(study), np.random.default_rng(0), 4000
+    target, model = run.target, run.state.chains.model
+    target.charts = ModelCharts(study)
+    target.likelihood = lambda people, values, wanted: np.zeros(wanted.shape)
+    assert [target.free[k].name for k in target.charts.pivots] == [f"delta_{curve}" for curve in "vugh"]
+    means, sd = target.population_prior.mean[:, None], 0.6
+    population = model.constrained(np.tile(np.r_[means, np.full_like(means, np.log(sd))], chains))
+    x = rng.normal(means, sd, (2, len(means), chains))
+    state = State(Walkers.at(target, np.arange(2), keys_of("ab"), x.copy(), chains), population)
+    with np.errstate(all="ignore"):
+        for number in range(80):
+            Slide().apply(state, Step(target, Threads(1), number))
+    scores = np.hstack((state.walkers.x - means) / sd)
+    assert (np.abs(state.walkers.x - x) > 1e-3).mean(axis=(0, 2))[study.names.index("gamma_g")] > 0.9
+    assert stats.kstest(scores, "norm", axis=1).pvalue.min() * len(scores) > 0.002
+    assert np.corrcoef(scores) == pytest.approx(np.eye(len(scores)), abs=0.045)

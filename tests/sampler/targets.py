@@ -2,6 +2,7 @@
 
 from copy import copy
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 from scipy import stats
@@ -15,6 +16,8 @@ PRIOR_SD = 6.0
 
 class Known:
     """Its approximations are itself."""
+
+    charts = SimpleNamespace(pivots=())
 
     @property
     def rough(self):

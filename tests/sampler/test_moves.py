@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
+from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.learning import PersonMoves
 from cartsfit.sampler.moves.base import State, Step
 from cartsfit.sampler.moves.crossover import Crossover
 from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
 from cartsfit.sampler.moves.independence import Independence
-from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred, fit_carrier
+from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import keys_of
 from cartsfit.sampler.threads import Threads
@@ -40,7 +41,7 @@ class Trial:
     def noncentred(self):
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
         poor = normal._replace(curvature=1.3 * normal.curvature)
-        return NonCentred(self.model, CrankNicolson.learn(self.model, self.history, 1.2), poor, 0.3, False)
+        return NonCentred(self.model, CrankNicolson.learn(self.model, self.history, 1.2), poor, 0.3)
 
     def statistics(self):
         return self.target.statistics(self.state.walkers.x, self.model.draws(self.state.population))

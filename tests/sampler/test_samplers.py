@@ -74,10 +74,10 @@ def test_a_dominant_mode_far_out_in_the_prior_is_found():
 def test_nothing_adapts_after_burn_in():
     target = Hierarchy()
     chains, _ = run(Adaptive, target, burn_in=40, iterations=41)
-    learned = pickle.dumps((chains.gibbs, chains.cycle))
+    learned = pickle.dumps(chains.cycle)
     for _ in range(30):
         chains.advance(target, Threads(1))
-    assert pickle.dumps((chains.gibbs, chains.cycle)) == learned
+    assert pickle.dumps(chains.cycle) == learned
 
 
 @pytest.mark.parametrize("kind", [Adaptive, Classic])

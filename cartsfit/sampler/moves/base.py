@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Target
+from cartsfit.sampler.target import Integers, Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import InverseTemperatures, Walkers, accepts
 from cartsfit.spec.priors import Floats
@@ -44,6 +44,16 @@ class Proposal(NamedTuple):
     log_hastings: Floats | float = 0.0  # [row, chain]: log q(old | new) - log q(new | old)
 
 
+class Batch(NamedTuple):
+    """The rows that one thread moves."""
+
+    rows: slice
+    people: Integers
+    x: Floats  # [row, coordinate, chain]
+    population: Population
+    stream: Stream
+
+
 class PersonMove(ABC):
     """A Metropolis-Hastings move of each person on their own, given the population."""
 
@@ -52,7 +62,7 @@ class PersonMove(ABC):
             walkers = state.walkers[rows]
             population, stream = state.population.of(walkers.people), walkers.stream(step.number)
             powers = rows_of(step.powers, rows) if step.powers else None
-            proposal = self._propose(rows, walkers.x, population, stream)
+            proposal = self._propose(Batch(rows, walkers.people, walkers.x, population, stream), step.target)
             position = walkers.evaluate(step.target, proposal.x)
             gain = walkers.gain(position, population, population, powers)
             taken = accepts(gain + proposal.log_hastings, stream)
@@ -62,8 +72,7 @@ class PersonMove(ABC):
         step.threads.share(move, len(state.walkers.x))
 
     @abstractmethod
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
-        """The other arguments hold just these rows."""
+    def _propose(self, batch: Batch, target: Target) -> Proposal: ...
 
 
 def rows_of(arrays: Arrays, rows: slice) -> Arrays:

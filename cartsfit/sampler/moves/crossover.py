@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cartsfit.lanes import compiled
-from cartsfit.sampler.moves.base import PersonMove, Proposal, State, Step
+from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, State, Step
 from cartsfit.sampler.moves.differential import distinct_pair
-from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Flags, Integers
+from cartsfit.sampler.target import Flags, Integers, Target
 from cartsfit.spec.priors import Floats
 
 _NOISE = 1e-3
@@ -31,7 +30,8 @@ class Crossover(PersonMove):
     def apply(self, state: State, step: Step) -> None:
         super().apply(State(state.walkers.only(~self.still), state.population), step)
 
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+    def _propose(self, batch: Batch, target: Target) -> Proposal:
+        _, _, x, _, stream = batch
         moved = jittered(x, stream)
         _add_differences(x, np.flatnonzero(self.still), stream.uniform(3), moved)
         return Proposal(moved)

@@ -7,10 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cartsfit.lanes import compiled, inline
-from cartsfit.sampler.moves.base import PersonMove, Proposal, rows_of
-from cartsfit.sampler.population import Population
-from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Integers
+from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, rows_of
+from cartsfit.sampler.target import Integers, Target
 from cartsfit.spec.priors import Floats
 
 _JITTER = (-1.5, 0.2)  # the range of the log of the step, against the best one for a normal target
@@ -37,7 +35,8 @@ class Differential(PersonMove):
 
     archive: Archive
 
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+    def _propose(self, batch: Batch, target: Target) -> Proposal:
+        rows, _, x, _, stream = batch
         moved = x.copy()
         _add_differences(moved, *rows_of(self.archive, rows), stream.uniform(5))
         return Proposal(moved)

@@ -7,9 +7,8 @@ import numpy as np
 
 from cartsfit.lanes import Lanes, as_lanes, compiled, exp, log, maximum, splat, sqrt, where, zeros
 from cartsfit.lanes.compiling import borrowing
-from cartsfit.sampler.moves.base import PersonMove, Proposal, rows_of
+from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, rows_of
 from cartsfit.sampler.population import Population, on_lanes
-from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import (
     Conditional,
     Surrogate,
@@ -18,10 +17,13 @@ from cartsfit.sampler.surrogate import (
     place,
     standardise,
 )
+from cartsfit.sampler.target import Target
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _FREEDOM = 16  # even, so that a chi-square draw is the log of a product of uniforms
+# Far from the typical population the components' masses are extrapolations, so some draws ignore them.
+_EVEN_SHARE = 0.2
 
 
 @dataclass
@@ -30,7 +32,8 @@ class Independence(PersonMove):
     warp: Warp
     conditioned: bool = True  # on each chain's population; if not, the surrogate is of the whole posterior
 
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+    def _propose(self, batch: Batch, target: Target) -> Proposal:
+        rows, _, x, population, stream = batch
         if not self.conditioned:
             population = population._replace(means=population.means[:, :0])
         warp = rows_of(self.warp, rows)
@@ -55,6 +58,8 @@ def _draw(
         for pack in range(packs):
             if pack == 0 or population.means.size:
                 condition(mixture, surrogate, prior, row, pack)
+                if population.means.size:
+                    _hedge(mixture.log_mass)
             chosen = uniforms[row, 0, pack] * _exponentiate(mixture.log_mass, shares)[0]
             product = splat(1.0)
             for slot in range(1, uniforms.shape[1]):
@@ -83,6 +88,13 @@ def _exponentiate(logs: Any, out: Any) -> tuple[Lanes, Lanes]:
         out[k] = exp(logs[k] - greatest)
         total += out[k]
     return total, greatest
+
+
+@borrowing
+def _hedge(log_mass: Any) -> None:
+    total, _ = _exponentiate(log_mass, log_mass)
+    for k in range(len(log_mass)):
+        log_mass[k] = log((1 - _EVEN_SHARE) * log_mass[k] / total + _EVEN_SHARE / len(log_mass))
 
 
 @borrowing

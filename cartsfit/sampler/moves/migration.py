@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cartsfit.sampler.moves.base import PersonMove, Proposal
+from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal
 from cartsfit.sampler.moves.crossover import jittered
-from cartsfit.sampler.population import Population
-from cartsfit.sampler.streams import Stream
-from cartsfit.spec.priors import Floats
+from cartsfit.sampler.target import Target
 
 
 @dataclass
 class Migration(PersonMove):
     chains: int
 
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+    def _propose(self, batch: Batch, target: Target) -> Proposal:
+        _, _, x, _, stream = batch
         uniforms, chains, own = stream.uniform(2), self.chains, np.arange(x.shape[-1])
         order = np.argsort(uniforms[:, 0, :chains])
         size, rank = 2 + (uniforms[:, 1, :1] * (chains - 1)).astype(np.int64), np.arange(chains)

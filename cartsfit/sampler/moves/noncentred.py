@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartsfit.lanes import as_lanes, compiled, padded, zeros
+from cartsfit.lanes import as_lanes, compiled, zeros
 from cartsfit.sampler.moves.base import State, Step, rows_of
 from cartsfit.sampler.population import Population, PopulationModel, on_lanes
 from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
-from cartsfit.sampler.target import Target
 from cartsfit.sampler.walkers import Position, Walkers, accepts
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
@@ -23,9 +22,6 @@ from cartsfit.spec.priors import Floats
 _ACCEPTANCE, _MOST_SCALE = 0.25, 30.0
 _HALF_WEIGHT = 0.25  # of the greatest slowness
 _JITTER = 1.0  # the SD of the log of the scale
-_RESID = 1.0
-_LEAST_POINTS = 128
-_DIFFERENCE = 0.1  # in SDs of the sample
 
 
 class CrankNicolson(NamedTuple):
@@ -75,7 +71,7 @@ class NonCentred:
     proposal: CrankNicolson
     normal: Surrogate  # with one component
     scale: float
-    adapting: bool  # whether the scale follows the acceptance rate
+    adapting: bool = False  # whether the scale follows the acceptance rate
 
     def apply(self, state: State, step: Step) -> None:
         model, old, stream = self.model, state.population, state.population_stream(step.number)
@@ -99,47 +95,6 @@ class NonCentred:
         if self.adapting:
             rate = moved[state.walkers.active[0]].mean()
             self.scale = min(self.scale * np.exp(2 * (rate - _ACCEPTANCE)), _MOST_SCALE)
-
-
-def fit_carrier(target: Target, walkers: Walkers, sample: Floats) -> Surrogate:
-    """The normal that carries these walkers best, from gradients at points of sample[row, coordinate, point].
-
-    A sample's covariance will not do: its errors add up over people, and it hides a weak likelihood behind
-    the population. So regress the gradients on the points. By Stein's identity, the mean curvature is the
-    regression's slope plus the covariance of its residuals.
-    """
-    rows, dimensions, _ = sample.shape
-    count = padded(max(_LEAST_POINTS, 4 * dimensions))
-    points = sample[..., np.resize(np.random.default_rng(0).permutation(sample.shape[-1]), count)]
-    centre, centred = points.mean(axis=-1, keepdims=True), sample - sample.mean(axis=-1, keepdims=True)
-    covariance = centred @ centred.mT / sample.shape[-1]
-    root = np.linalg.cholesky(covariance + np.eye(dimensions) * (1e-6 * covariance + 1e-200))
-    nudges = np.concatenate([np.zeros((rows, dimensions, 1)), _DIFFERENCE * root], axis=-1)
-    x = np.ascontiguousarray((points[:, :, None] + nudges[..., None]).reshape(rows, dimensions, -1))
-    probes = Walkers.at(target, walkers.people, walkers.keys, x, x.shape[-1])
-    walkers.evaluations += probes.evaluations
-    levels = (probes.log_prior + probes.log_likelihood).reshape(rows, dimensions + 1, count)
-    usable = np.isfinite(levels).all(axis=1, keepdims=True)
-    gradients = np.where(usable, levels[:, 1:] - levels[:, :1], 0) / _DIFFERENCE
-
-    whiten = np.linalg.inv(root)
-    predictors = np.concatenate([usable, whiten @ (points - centre) * usable], axis=1)
-    fitted = (
-        gradients @ predictors.mT @ np.linalg.inv(predictors @ predictors.mT + 1e-6 * np.eye(dimensions + 1))
-    )
-    residuals = gradients - fitted @ predictors
-    slope = fitted[..., 0] - 0.5 * _DIFFERENCE * np.diagonal(fitted[..., 1:], axis1=1, axis2=2)
-    # Each mixed derivative is estimated twice, and the gradient with the smaller residuals knows it better.
-    noise, axes = np.linalg.eigh(residuals @ residuals.mT / count + 1e-9 * np.eye(dimensions))
-    trust = 1 / np.maximum(noise, 1e-9)[..., None]
-    weighted = -axes.mT @ fitted[..., 1:] @ axes * trust
-    bends, turn = np.linalg.eigh(
-        (weighted + weighted.mT) / (trust + trust.mT) + _RESID * np.eye(dimensions) / trust
-    )
-    basis = whiten.mT @ axes @ turn
-    curvature = basis * np.maximum(bends, 1e-4)[:, None] @ basis.mT
-    parts = np.zeros(rows), centre[..., 0], np.matvec(whiten.mT, slope), curvature
-    return Surrogate(*(np.ascontiguousarray(part[:, None]) for part in parts))
 
 
 @compiled

@@ -11,9 +11,9 @@ import numpy as np
 
 from cartsfit.lanes import compiled
 from cartsfit.lanes.compiling import borrowing
-from cartsfit.sampler.moves.base import PersonMove, Proposal, rows_of
+from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, rows_of
 from cartsfit.sampler.population import Population, TypicalPopulation, row_of_means
-from cartsfit.sampler.streams import Stream
+from cartsfit.sampler.target import Target
 from cartsfit.spec.priors import Floats
 
 _BIN_EDGES = np.array([0, 0.05, 0.15, 0.35, 0.65, 0.85, 0.95, 1])
@@ -40,7 +40,8 @@ class Ridges(NamedTuple):
 class Redraw(PersonMove):
     ridges: Ridges
 
-    def _propose(self, rows: slice, x: Floats, population: Population, stream: Stream) -> Proposal:
+    def _propose(self, batch: Batch, target: Target) -> Proposal:
+        rows, _, x, population, stream = batch
         moved, log_hastings = x.copy(), np.empty((len(x), x.shape[-1]))
         _redraw(
             moved, log_hastings, rows_of(self.ridges, rows), population, stream.uniform(1), stream.normal(1)
