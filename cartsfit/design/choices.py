@@ -83,8 +83,6 @@ def choices_of(
     """`named` are the columns that some formula names."""
     written = _by_parameter(parameters, spec)
     choices = [_choice(each, written.get(each.name, _NOTHING), spec, pooling) for each in parameters]
-    if all(choice.parameter.fixed is not None for choice in choices):
-        raise InputError("parameters: every parameter is fixed; `evaluate --params` scores given values")
     if spec.formula is not None and not any(choice.source == "formula" for choice in choices):
         raise InputError("formula: no parameter is left to take it: each is fixed, unpooled or has its own")
     return [_with_condition(each, pooling) for each in choices] if "condition" in named else choices

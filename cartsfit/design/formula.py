@@ -46,7 +46,9 @@ def parse(text: str) -> SimpleFormula:
         return terms
 
 
-def _refuse_powers(text: str) -> None:
+def _refuse_vanishing(text: str) -> None:
+    if any(factor.expr == INTERCEPT for term in parse(text) for factor in term.factors):
+        raise InputError(f"in {text!r}: the intercept is written 1. A column of its name is I({INTERCEPT})")
     tokens = list(tokenize(re.sub(r"(?<![\w)])\(\s*(\w+)\s*\)", r"\1", text)))  # (x) is x
     for left, operator, right in zip(tokens, tokens[1:], tokens[2:], strict=False):
         crossed = operator.token in (":", "*") and left.token == right.token
@@ -76,7 +78,7 @@ def evaluate(text: str, table: Table, scored: Mask, *, strict: bool = True) -> P
     Unless it is `strict`, a term or level may vanish, as formulaic lets it.
     """
     if strict:
-        _refuse_powers(text)
+        _refuse_vanishing(text)
     terms, frame = parse(text), _frame(text, table, scored)
     factors = {factor.expr: factor for term in terms for factor in _factors(term)}
     _check_size(terms, frame[scored])

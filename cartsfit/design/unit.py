@@ -14,6 +14,7 @@ from cartsfit.design.terms import INTERCEPT_ONLY, Terms
 from cartsfit.errors import InputError
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
+from cartsfit.spec.schema import MAX_EFFECTS
 from cartsfit.trials import Person
 
 LinksOf = Callable[[str], Sequence[Link]]  # each person's link for a value
@@ -39,6 +40,8 @@ class UnitDesign:
         self.submodels = [
             Submodel(each, terms.get(each.formula or "", INTERCEPT_ONLY), pooling) for each in choices
         ]
+        if (count := sum(len(each.terms.columns) for each in self.submodels)) > MAX_EFFECTS:
+            raise InputError(f"the formulas have {count:,} terms in all, over the limit of {MAX_EFFECTS}")
         self.places = {key_of(person): index for index, person in enumerate(people)}
         self.starts = np.cumsum([0, *(len(person.rows) for person in people)])
         self.blocks, self.notes = correlate(self.submodels, correlations)

@@ -57,6 +57,8 @@ class Design:
         }
         own = [known.get(each.name, each.parameter) for each in choices if not each.parameter.outcome]
         self.values = (*own, *(known[name] for name in self.slopes))
+        if all(each.fixed is not None for each in self.values):
+            raise InputError("parameters: every parameter is fixed; `evaluate --params` scores given values")
 
     def _check_names(self) -> None:
         submodels = [submodel for unit in self.units.values() for submodel in unit.submodels]
@@ -67,7 +69,8 @@ class Design:
                 if term == INTERCEPT and not choice.parameter.outcome:
                     raise InputError(f"{choice.key(term)}: its priors go straight under {choice.name}")
                 if term not in known:
-                    hint = suggest(term, known) or f" (it has: {', '.join(known)})"
+                    others = [each.name for each in self.choices if choice.parameter.outcome]
+                    hint = suggest(term, [*known, *others]) or f" (it has: {', '.join(known)})"
                     raise InputError(f"{choice.key(term)}: the model has no parameter or term {term!r}{hint}")
 
     def of(self, person: Person) -> UnitDesign:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import yaml
 from formulaic import model_matrix
 from scipy import stats
 
@@ -298,6 +299,7 @@ def without(column, rows):
     ("formula", "more", "message"),
     [
         ("aeg", {}, r"parameters.alpha.formula: .*no column 'aeg'.*'age'.*also gives .*switch"),
+        ("Intercept", {"table": trials().assign(Intercept=lambda t: t["dose"])}, "is written 1"),
         ("rt", {}, "is an outcome"),
         ("alpha ~ age", {}, "only the right-hand side"),
         ("condition", {}, "no such column"),
@@ -335,6 +337,24 @@ def without(column, rows):
 def test_a_mistake_is_named(formula, more, message):
     with pytest.raises(InputError, match=message):
         with_formula(formula, **more)
+
+
+def test_too_many_terms_in_all_are_refused():
+    with pytest.raises(InputError, match="terms in all, over the limit"):
+        study_of(formula="site * C(game) * dose")
+
+
+def test_the_manuals_example_has_the_terms_that_it_names():
+    root = Path(__file__).parents[2]
+    spec = yaml.safe_load((root / "docs/formulas.md").read_text().split("```")[1].removeprefix("yaml"))
+    table = pd.read_csv(root / "data_samples/car.csv").drop(columns="group")
+    number = table["participant"].str[1:].astype(int)
+    table = table.assign(
+        age=20 + 3 * number, education=number % 7, session=np.where(table["block"] < 3, "pre", "post")
+    )
+    study = study_of(table, **spec)
+    assert study.unit_design.blocks == [["alpha", "alpha:session[T.pre]", "nu"]]
+    assert set(study.names) - set(study.design.formulas) == {"w", "contaminant", "alpha:session[T.pre]"}
 
 
 def test_a_term_may_not_change_where_the_model_reads_a_parameter_once():
