@@ -9,6 +9,7 @@ import numpy as np
 
 from cartsfit.design.marginals import Marginal
 from cartsfit.design.recoding import FARTHEST
+from cartsfit.fitting.charts import ModelCharts
 from cartsfit.fitting.study import Study
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
@@ -27,6 +28,7 @@ class LinkedTarget:
         self.places = [study.names.index(parameter.name) for parameter in self.free]
         self.people, self.dimensions = len(study.people), len(self.free)
         self.population_prior = study.population_prior()
+        self.charts = ModelCharts(study)
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]

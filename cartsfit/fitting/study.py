@@ -139,9 +139,8 @@ class Study:
     def pooled_coordinates(self, person: Person, draws: Mapping[str, Floats]) -> Floats:
         """[coordinate, draw], as the population's prior has them, from a person's values by name."""
         values = np.array([draws[name].ravel() for name in self.names])[None]
-        return self.design.of(person).pooled_coordinates(values, self.names, self.subset([person]).links_of)[
-            0
-        ]
+        links_of = self.subset([person]).links_of
+        return self.design.of(person).pooled_coordinates(values, self.names, links_of)[0]
 
     def counterparts(self, person: Person, draws: Mapping[str, Floats]) -> dict[str, Floats]:
         """For each of the group's locations that is a mean over people, this person's own."""
