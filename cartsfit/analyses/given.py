@@ -1,6 +1,6 @@
 """`--params`: a table of parameter values, with a row for each person."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +43,15 @@ class GivenValues:
         parameters = {name: each for name, each in spec.parameters.items() if name != "contaminant"}
         return spec.model_copy(update={"options": options, "parameters": parameters})
 
-    def groups(self) -> dict[str, str]:
-        """Each participant's group."""
+    def people(self, covariates: Iterable[str]) -> dict[str, dict[str, str]]:
+        """Each participant's group, and those of these covariates that the table has."""
         participants = self._labels("participant") or []
-        return dict(zip(participants, self._labels("group") or ["all"] * len(participants), strict=True))
+        columns = {"group": ["all"] * len(participants)}
+        columns |= {name: labels for name in ("group", *covariates) if (labels := self._labels(name))}
+        return {
+            participant: {name: labels[row] for name, labels in columns.items()}
+            for row, participant in enumerate(participants)
+        }
 
     def _labels(self, name: str) -> list[str] | None:
         """A column of labels, if there is one."""
@@ -68,7 +73,8 @@ class GivenValues:
         for index, parameter in enumerate(study.parameters):
             name = parameter.name
             # What the model alone fixes, such as a scale, is the table's to give.
-            if parameter.fixed is not None and (name in study.spec.parameters or not source.has(name)):
+            by_spec = name in study.spec.parameters or name in study.design.slopes
+            if parameter.fixed is not None and (by_spec or not source.has(name)):
                 values[:, index] = parameter.fixed
                 if source.has(name) and (read_numbers(source, name, rows) != parameter.fixed).any():
                     say(f"Note: the spec fixes {name} at {parameter.fixed:g}, so its column is not used.")

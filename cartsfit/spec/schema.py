@@ -245,16 +245,65 @@ class SlurmSpec(Section):
     tasks: int | None = Field(default=None, ge=1, description="The number of array tasks.")
 
 
+def _variable(raw: Any) -> Prior | tuple[str, ...]:
+    if isinstance(raw, Prior) or (isinstance(raw, str) and "(" in raw):
+        return _prior(raw)
+    levels = _listed(raw)
+    if not levels or not all(isinstance(each, str | int | float) and each != "" for each in levels):
+        raise ValueError(f'should be a list of levels, or a distribution such as "normal(0, 1)", not {raw!r}')
+    return tuple(map(str, levels))
+
+
+def _labelled(raw: Any) -> Any:
+    """`[pre, post]` is short for `{pre: {}, post: {}}`."""
+    if isinstance(raw, Mapping):
+        return {label: each or {} for label, each in raw.items()}
+    labels = _listed(raw)
+    if not all(isinstance(each, str) and each and labels.count(each) == 1 for each in labels):
+        raise ValueError(f"should be a list of different labels, not {raw!r}")
+    return {label: {} for label in labels}
+
+
+def _sized(raw: Any) -> Any:
+    return {"people": raw} if isinstance(raw, str | int) else raw
+
+
+def _by_parameter(raw: Any) -> Any:
+    """A regression's terms may stand alone."""
+    flat = isinstance(raw, Mapping) and raw and not any(isinstance(each, Mapping) for each in raw.values())
+    return {"outcome": raw} if flat else raw
+
+
+Variable = Annotated[
+    Prior | tuple[str, ...],
+    PlainValidator(_variable),
+    PlainSerializer(lambda each: str(each) if isinstance(each, Prior) else list(each)),
+    _OneOrMany,
+]
+_Spreads = dict[str, Annotated[float, Field(ge=0)]]
+
+
+class SimulatedCondition(Section):
+    """How one condition differs from people's own values, where no formula names `condition`."""
+
+    shift: dict[str, float] = Field(default={}, description="Added in this condition, on the link scale.")
+    spread: _Spreads = Field(default={}, description="The SD between people of that change.")
+
+
+_Conditions = Annotated[
+    dict[str, SimulatedCondition],
+    BeforeValidator(_labelled, json_schema_input_type=dict[str, SimulatedCondition | None] | Texts),
+]
+
+
 class SimulatedGroup(Section):
     """One group of simulated people."""
 
     people: int = Field(ge=1, le=MAX_SIMULATED_PEOPLE, description="The group's size.")
     values: dict[str, float] = Field(default={}, description="The group's medians, on the natural scale.")
     shift: dict[str, float] = Field(default={}, description="Added to the group's means, on the link scale.")
-
-
-def _sized(raw: Any) -> Any:
-    return {"people": raw} if isinstance(raw, str | int) else raw
+    covariates: dict[str, Variable] = Field(default={}, description="In place of everyone's.")
+    conditions: _Conditions = Field(default={}, description="Further changes, in this group alone.")
 
 
 _Sized = BeforeValidator(_sized, json_schema_input_type=SimulatedGroup | int)
@@ -267,11 +316,26 @@ class SimulateSpec(Section):
         default={},
         description="By label. With groups, the built-in design is used; without, the spec's data.",
     )
+    conditions: _Conditions = Field(default={}, description="Everyone takes part in each of these.")
+    covariates: dict[str, Variable] = Field(
+        default={}, description="Columns with one value a person: their levels, or a distribution."
+    )
+    factors: dict[str, Variable] = Field(
+        default={}, description="Columns that change from trial to trial: their levels, or a distribution."
+    )
     blocks: int | None = Field(default=None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Blocks a person.")
     games: int | None = Field(default=None, ge=1, le=MAX_SIMULATED_SEGMENTS, description="Games a person.")
+    trials: int | None = Field(
+        default=None, ge=1, description="Trials a block, for a model with no design of its own."
+    )
     values: dict[str, float] = Field(default={}, description="Medians for everyone, on the natural scale.")
-    spread: dict[str, Annotated[float, Field(ge=0)]] = Field(
-        default={}, description="SDs between people, on the link scale."
+    effects: Annotated[
+        dict[str, dict[str, float]],
+        BeforeValidator(_by_parameter, json_schema_input_type=dict[str, dict[str, float] | float]),
+    ] = Field(default={}, description="By parameter and term of its formula, on the link scale.")
+    spread: _Spreads = Field(default={}, description="SDs between people, on the link scale.")
+    correlations: dict[str, dict[str, Annotated[float, Field(gt=-1, lt=1)]]] = Field(
+        default={}, description="Between people's values, as in {alpha: {nu: 0.5}}."
     )
 
     @model_validator(mode="after")

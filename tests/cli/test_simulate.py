@@ -3,8 +3,6 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from cartsfit.analyses.simulation import own_design, population
-from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING, run
 
 DESIGN = ["participant", "group", "block", "trial", "item_a", "item_b"]
@@ -61,13 +59,6 @@ def test_the_own_design_is_kept(simulate, tmp_path, dropped):
     assert_frame_equal(trials[DESIGN], kept[DESIGN])
     assert not (trials["rt"] == kept["rt"]).any()
     assert len(truth) == 3
-
-
-def test_the_population_behind_the_values():
-    study = own_design(load_spec(CAR, ["simulate.values.alpha=2", "simulate.spread.alpha=0.1"]))
-    young, older = (population(study, study.people[n], study.parameter("alpha")) for n in (0, -1))
-    assert young == pytest.approx((np.log(2), 0.1))
-    assert older == pytest.approx((np.log(2) - 0.4, 0.1))
 
 
 def test_the_seed_matters(simulate):
