@@ -133,4 +133,4 @@ def test_the_own_model_page(tmp_path):
     assert np.exp(trace["log_likelihood"][0, 1]) == pytest.approx(
         wfpt.full_pdf(-0.6, 0.5, 0, 1.5, 0.5, 0, 0.3, 0, 1e-12)
     )
-    assert "would not match" in run("simulate", spec, "-o", tmp_path / "out.csv", status=2).output
+    assert "Simulated 3 trials" in run("simulate", spec, "-o", tmp_path / "out.csv").output

@@ -2,11 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from cartsfit.analyses.effects import CORRELATION_COLUMNS, EFFECT_COLUMNS
+from cartsfit.analyses.screening import Screened
 from cartsfit.api import DRAWS_RANGE, PREDICTION_DRAWS
 from cartsfit.api.analyses import write_page, write_predictions
 from cartsfit.api.calling import as_a_command, require_count, say
@@ -17,12 +20,11 @@ from cartsfit.spec.validation import suggest
 from cartsfit.store.folder import Folder
 from cartsfit.store.results import Store
 
-_STATISTICS = ("mean", "sd", "median", "hpd_low", "hpd_high", "pct_above_zero")
 # Tables that a folder may lack, since its release did not write them or its model has no such rows.
 _COLUMNS_IF_ABSENT = {
-    "effects": ("group", "parameter", "term", "role", *_STATISTICS, "bayes_factor", "pct_in_rope"),
-    "correlations": ("group", "parameter_a", "term_a", "parameter_b", "term_b", *_STATISTICS),
-    "people": ("participant", "group"),
+    "effects": ("group", *EFFECT_COLUMNS),
+    "correlations": ("group", *CORRELATION_COLUMNS),
+    "people": tuple(field.name for field in fields(Screened)),
 }
 _PROBLEMS_SHOWN = 3
 

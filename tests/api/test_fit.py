@@ -163,7 +163,7 @@ def test_old_folders_load_without_spec_or_trials(fit, model):
     assert "diff_mean" in loaded.contrasts
     for name in ("effects", "correlations", "people"):
         assert getattr(loaded, name).empty
-        assert set(getattr(loaded, name)) <= set(getattr(fit, name))
+        assert list(getattr(loaded, name)) == list(getattr(fit, name))
     assert loaded.to_arviz().posterior["participant"][0] == "s01"
     with pytest.raises(cartsfit.InputError, match=r"not where it was.*data="):
         loaded.predict()
