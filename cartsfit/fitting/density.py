@@ -56,6 +56,9 @@ class LinkedTarget:
         values, log_prior = self.decode(people, x)
         return log_prior, self.likelihood(people, values, wanted & (log_prior > -np.inf))
 
+    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
+        return 0.0
+
     def thinned(self, stride: int) -> "LinkedTarget":
         """The likelihood of a scattered share of the trials, scaled up. All still move the model's state."""
         scored = [self.study.scored(person) for person in self.study.people] if stride > 1 else []
@@ -124,6 +127,11 @@ class ChartedTarget(LinkedTarget):
             log_prior += marginal.log_density_natural(free[indices]).sum(axis=0)
         inside = ((free > self.low) & (free < self.high)).all(axis=0)
         return self._values(people, free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
+
+    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
+        free = self.decode(people, x)[0][:, self.places].swapaxes(0, 1)
+        gaps = np.concatenate([free - self.low, self.high - free])
+        return np.log(np.where(np.isinf(gaps), 1, gaps)).sum(axis=0)
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:
         at = {**self.constants, **{marginal.name: marginal.draw(rng, count) for marginal in self.own}}

@@ -37,6 +37,9 @@ class Target(Protocol):
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""
 
+    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
+        """[row, chain]: a term that falls to -inf toward any edge of x's support, for the search's climbs."""
+
     @property
     def rough(self) -> "Target":
         """A faster approximation, whose likelihood is above 0 wherever this one's is; or this very target."""

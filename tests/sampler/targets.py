@@ -23,6 +23,9 @@ class Known:
     def rough(self):
         return self
 
+    def log_barrier(self, people, x):
+        return 0.0
+
     def thinned(self, stride):
         return self
 
