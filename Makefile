@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint analyses bench calibration convergence interruptions false-alarms peer-check real-data
+.PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms peer-check real-data
 
 .venv/%.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -31,7 +31,7 @@ bench: .venv/peers.installed
 	$(BIN)/python -m benchmarks $(PARTS)
 
 # The long studies behind docs/validation.md.
-calibration convergence interruptions: .venv/base.installed
+calibration convergence interruptions scoring: .venv/base.installed
 	$(BIN)/python studies/$@.py
 
 false-alarms: .venv/base.installed

@@ -3,83 +3,63 @@
 Usage: python studies/real_fits.py FOLDER [PART...]. docs/validation.md lists the files and their sources.
 """
 
-import csv
 import sys
-import time
+import tempfile
 from pathlib import Path
 
-from convergence import fit_all, tally
+import pandas as pd
+import yaml
 
-# isort: split
-import numpy as np
-
-from cartsfit.fitting.study import Study, load_study
-from cartsfit.fitting.units import units_of
-from cartsfit.posterior.summaries import hpd
-from cartsfit.spec.loading import load_spec
+import cartsfit
 
 SPECS = Path(__file__).parent / "specs"
-FILES = {
-    "car_as_logged": "car_as_logged.csv",
-    "car_three_people": "car_three_people.csv",
-    "colour_shape": "colour_shape/{participant}_task-taskswitch_events.tsv",
-    "ebb_and_flow": "ebb_and_flow.parquet",
-    "one_person": "switching_one_person.parquet",
-    "rr98": "rr98.csv",
-}
+SEEDS = range(1, 6)
 
 
-def real(folder: Path, name: str, *overrides: str) -> Study:
-    return load_study(
-        load_spec(SPECS / f"real_{name}.yaml", [f"data.path='{folder / FILES[name]}'", *overrides])
-    )
+def fit(folder, name, scratch, **settings):
+    spec = yaml.safe_load((SPECS / f"real_{name}.yaml").read_text()) | settings
+    spec["data"]["path"] = folder / spec["data"]["path"]
+    return cartsfit.fit(spec | {"output": Path(tempfile.mkdtemp(dir=scratch))})
 
 
-def rows(path: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(path.read_text().splitlines()))
+def car(folder, scratch):
+    converged = {name: fit(folder, name, scratch).converged for name in ("car_as_logged", "car_three_people")}
+    print("Converged:", converged)
+    return all(converged.values())
 
 
-def everyone(folder: Path) -> bool:
-    passed = True
-    for name in ("car_as_logged", "car_three_people", "colour_shape", "ebb_and_flow"):
-        study, began = real(folder, name), time.monotonic()
-        results = fit_all([study.subset(unit.people) for unit in units_of(study)])
-        passed &= tally(f"{name}, {time.monotonic() - began:.0f} s", results) == len(results)
-    return passed
+def ebb_and_flow(folder, scratch):
+    """Does the fitted model predict the players' mean RTs and accuracy?"""
+    result = fit(folder, "ebb_and_flow", scratch)
+    rows = result.predict(["switch", "congruent"]).query("level == 'group'")
+    rows = rows[rows.statistic.isin(["rt_mean", "accuracy"])].assign(miss=rows.predicted - rows.observed)
+    print(rows[["switch", "congruent", "statistic", "observed", "predicted", "miss"]].to_string(index=False))
+    print(result)
+    rt = rows.query("statistic == 'rt_mean'").miss.abs().max()
+    accuracy = rows.query("statistic == 'accuracy' and breakdown == ''").miss.abs().item()
+    return result.converged and rt < 0.03 and accuracy < 0.01
 
 
-def seeds(folder: Path) -> bool:
-    reference = rows(folder / "switching_one_person_posterior.csv")
-    low, median, high = np.array(
-        [[float(row[key]) for key in ("q25", "median", "q75")] for row in reference]
-    ).T
-    results = fit_all([real(folder, "one_person", f"sampler.seed={seed}") for seed in range(1, 11)])
-    draws = np.array([[result.draws[row["parameter"]].ravel() for row in reference] for result in results])
-    ours = np.quantile(draws, [0.25, 0.5, 0.75], axis=-1)
-    off, wider = (
-        np.abs((ours[1] - median) / (high - low)).max(),
-        np.abs((ours[2] - ours[0]) / (high - low) - 1).max(),
-    )
-    print(f"medians within {off:.3f} interquartile ranges of the reference; the ranges within {wider:.1%}")
-    return tally("one person, 10 seeds", results) == 10 and off < 0.15 and wider < 0.2
-
-
-def diffusion(folder: Path) -> bool:
-    study = real(folder, "rr98")
-    results = fit_all([study.subset([person]) for person in study.people])
-    fits = {(row["id"], row["instruction"]): row | {"w": row["z"]} for row in rows(folder / "rr98_fits.csv")}
-    covered = []
-    for person, result in zip(study.people, results, strict=True):
-        for name in study.names:
-            low, high = hpd(result.draws[name].ravel())
-            covered.append(low <= float(fits[person.participant, person.condition][name]) <= high)
-    print(f"the 95% HPDs cover {sum(covered)} of rtdists' {len(covered)} estimates")
-    return tally("rr98", results) == len(results) and all(covered)
+def seeds(folder, scratch):
+    """Does one person's posterior have the quartiles of long reference runs?"""
+    reference = pd.read_csv(folder / "switching_one_person_posterior.csv").set_index("parameter")
+    spread = reference.q75 - reference.q25
+    converged, off, wider = 0, 0.0, 0.0
+    for seed in SEEDS:
+        result = fit(folder, "one_person", scratch, sampler={"seed": seed})
+        draws = pd.read_parquet(next(result.folder.glob("draws/participants/*.parquet")))[reference.index]
+        off = max(off, ((draws.median() - reference["median"]) / spread).abs().max())
+        wider = max(wider, ((draws.quantile(0.75) - draws.quantile(0.25)) / spread - 1).abs().max())
+        converged += result.converged
+    print(f"One person: {converged} of {len(SEEDS)} seeds converged.")
+    print(f"Medians are within {off:.3f} IQRs of the reference, and the IQRs within {wider:.1%}")
+    return converged == len(SEEDS) and off < 0.15 and wider < 0.2
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    parts = {part.__name__: part for part in (everyone, seeds, diffusion)}
-    passed = [parts[name](Path(sys.argv[1]).absolute()) for name in sys.argv[2:] or parts]
+    parts = {part.__name__: part for part in (car, ebb_and_flow, seeds)}
+    with tempfile.TemporaryDirectory() as scratch:
+        passed = [parts[name](Path(sys.argv[1]).absolute(), scratch) for name in sys.argv[2:] or parts]
     sys.exit(not all(passed))

@@ -23,6 +23,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
 
+from cartsfit.errors import RunError
 from cartsfit.files import atomic, locked
 from cartsfit.lanes.precision import ROUGH_OPTIONS
 
@@ -73,8 +74,12 @@ def folder_digest(folder: Path) -> str:
 
 
 def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cartsfit")
-    return Path(os.environ.get("CARTSFIT_CACHE") or default)
+    if named := os.environ.get("CARTSFIT_CACHE"):  # first, as a container's user may have no home
+        return Path(named)
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cartsfit")
+    except RuntimeError:
+        raise RunError("there is no home folder: set CARTSFIT_CACHE to one for compiled code") from None
 
 
 class _Cache(NullCache):

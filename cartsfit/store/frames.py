@@ -24,11 +24,6 @@ def frame(columns: Mapping[str, Any]) -> pa.Table:
     return pa.table({name: column(values.ravel()) for name, values in zip(columns, arrays, strict=True)})
 
 
-def place(group: str | None, condition: str | None) -> dict[str, str | None]:
-    """The columns that say where rows belong. Only data with conditions have that column."""
-    return {"group": group} if condition is None else {"group": group, "condition": condition}
-
-
 def stack(tables: Iterable[pa.Table]) -> pa.Table:
     """One table, with nulls where a part lacks a column."""
     return pa.concat_tables(tables, promote_options="permissive").combine_chunks()
