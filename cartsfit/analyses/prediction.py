@@ -18,7 +18,6 @@ from cartsfit.analyses.groups import converged_by_subgroup, rng_for
 from cartsfit.analyses.thinning import in_chunks, thinned_values
 from cartsfit.errors import InputError
 from cartsfit.execution.ordered import in_order, in_threads
-from cartsfit.models.base import Model
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.predictive import bands, bin_means, bin_quantiles, rising_order
 from cartsfit.store.frames import column, frame, stack, write_table
@@ -136,7 +135,7 @@ def _censored(outcomes: dict[str, np.ndarray], limit: float) -> dict[str, np.nda
 def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """What is averaged over trials; NaN where it does not apply."""
     correct, measures = outcomes["correct"], {}
-    graded = type(study.model).accuracy is not Model.accuracy
+    graded = study.model.is_graded(person)
     if graded:
         measures["accuracy"] = correct
     for name, values in outcomes.items():

@@ -5,7 +5,8 @@ from cartsfit.lanes import clip, exp, inline, log, maximum, minimum, sqrt, where
 from cartsfit.models.chart import Log, Scale, Shift
 from cartsfit.models.race_model import RaceModel
 from cartsfit.models.wiener_model import WienerModel
-from cartsfit.rules.race import race
+from cartsfit.rules.diffusion import diffusion
+from cartsfit.rules.race import lba, race, racing_diffusion
 from cartsfit.rules.tally import on_trial, record
 from cartsfit.rules.wiener import wiener
 from cartsfit.spec.links import IDENTITY, LOG, LOGIT, Link
@@ -25,14 +26,17 @@ __all__ = [
     "Shift",
     "WienerModel",
     "clip",
+    "diffusion",
     "exp",
     "inline",
+    "lba",
     "log",
     "maximum",
     "minimum",
     "on_trial",
     "prior",
     "race",
+    "racing_diffusion",
     "record",
     "sqrt",
     "where",

@@ -123,6 +123,10 @@ class Model(Presentation, ABC):
         """1 or 0 for each outcome, and NaN where there was no response or none is correct."""
         return np.full(outcomes["rt"].shape, np.nan)
 
+    def is_graded(self, person: Person) -> bool:
+        """Whether responses can be correct."""
+        return type(self).accuracy is not Model.accuracy
+
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:
         """One person's trials in the task's own design, without outcomes."""

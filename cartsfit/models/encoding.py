@@ -18,7 +18,7 @@ class Encoded(NamedTuple):
 
     trials: Records  # what the recursion reads
     observed: Records  # what the rule scores
-    patterns: NDArray[np.int32]  # each trial's row of `weights`
+    patterns: NDArray[np.uint32]  # each trial's row of `weights`
     starts: Indices  # of the segments, with the length last
     weights: Floats  # [pattern, slope]
     bounds: Floats  # [parameter with slopes, (low, high)]
@@ -43,12 +43,19 @@ def records(fields: Mapping[str, Any], count: int) -> Records:
     return packed
 
 
-def patterns_of(weights: Floats) -> tuple[Floats, NDArray[np.int32]]:
+def distinct_rows(table: NDArray[Any]) -> tuple[Indices, Indices]:
+    """In sorted order the first place of each, and which each row is. np.unique takes ten times as long."""
+    order = np.lexsort(table.T[::-1]) if table.shape[1] else np.arange(len(table))
+    ordered, which = table[order], np.empty(len(table), np.int64)
+    is_new = np.append(True, (ordered[1:] != ordered[:-1]).any(axis=1))
+    which[order] = np.cumsum(is_new) - 1
+    return order[is_new], which
+
+
+def patterns_of(weights: Floats) -> tuple[Floats, NDArray[np.uint32]]:
     """The distinct rows of weights[trial, slope], and each trial's."""
-    if not weights.shape[1]:
-        return np.empty((1, 0)), np.zeros(len(weights), np.int32)
-    distinct, patterns = np.unique(weights, axis=0, return_inverse=True)
-    return np.ascontiguousarray(distinct, float), patterns.astype(np.int32)
+    rows, patterns = distinct_rows(weights)
+    return np.ascontiguousarray(weights[rows], float), patterns.astype(np.uint32)
 
 
 def joined(people: Sequence[Encoded], **layout: Any) -> Data:

@@ -46,6 +46,6 @@ class LinearModel(SequentialModel):
         mean = np.bincount(pattern, outcomes) / count
         scatter = np.bincount(pattern, np.square(outcomes - mean[pattern]))
         fields = {"count": count.astype(float), "mean": mean, "scatter": scatter.astype(float)}
-        rows, starts = np.arange(len(used), dtype=np.int32), np.unique([0, len(used)])
+        rows, starts = np.arange(len(used), dtype=np.uint32), np.unique([0, len(used)])
         observed = records(fields, len(used))
         return Encoded(each.trials[rows], observed, rows, starts, each.weights[used], each.bounds)

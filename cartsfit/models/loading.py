@@ -18,7 +18,10 @@ from cartsfit.models.wiener_model import WienerModel
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import suggest
 
-BUILT_IN = ("tcm", "task_switching", "regression")
+BUILT_IN = {  # each one's module
+    **{name: f"{name}.model" for name in ("tcm", "task_switching", "regression")},
+    **{name: f"standard.{name}" for name in ("diffusion", "racing_diffusion", "lba")},
+}
 _TAKEN = ("participant", "group", "condition", "chain", "draw", "log_likelihood", "converged", "contaminant")
 _RUN: dict[
     str, tuple[list[ModuleType], str]
@@ -29,7 +32,7 @@ def load_model(spec: Spec) -> type[Model]:
     if spec.model.endswith(".py"):
         module = _run_file(Path(spec.model))
     elif spec.model in BUILT_IN:
-        module = importlib.import_module(f"cartsfit.models.{spec.model}.model")
+        module = importlib.import_module(f"cartsfit.models.{BUILT_IN[spec.model]}")
     else:
         hint = suggest(spec.model, BUILT_IN) or f" (write {', '.join(BUILT_IN)}, or a .py file)"
         raise InputError(f"model: there is no model {spec.model!r}{hint}")
@@ -40,7 +43,7 @@ def load_model(spec: Spec) -> type[Model]:
         raise InputError(
             f"{spec.model} should define one subclass of WienerModel or RaceModel, not {len(models)}"
         )
-    if issubclass(models[0], TimedModel):
+    if spec.model.endswith(".py") and issubclass(models[0], TimedModel):
         _check_definition(models[0], spec.model)
     if spec.model.endswith(".py"):  # a worker that is not forked must run the file before it can unpickle one
         models[0].source_digest = _RUN[module.__name__][1]
@@ -62,7 +65,7 @@ def _check_definition(model: type[TimedModel], source: str) -> None:
         listed = getattr(model, attribute)
         if isinstance(listed, str) or not isinstance(listed, Sequence):
             raise InputError(f"{source}: `{attribute}` should be a tuple. One item needs a comma: (item,)")
-    if "self" in inspect.signature(model.recursion).parameters:
+    if callable(model.recursion) and "self" in inspect.signature(model.recursion).parameters:
         raise InputError(f"{source}: `recursion` takes (p, trials, out) without self, under @staticmethod")
     if unknown := set(model.feedback_columns or ()) - {column.name for column in model.columns}:
         raise InputError(

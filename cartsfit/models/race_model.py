@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cartsfit.models.base import Columns, Flags
+from cartsfit.models.tasks.base import CORRECT
 from cartsfit.models.timed import TimedModel
 from cartsfit.rules.draws import Rule
 from cartsfit.rules.race import race_of
@@ -30,7 +31,8 @@ class RaceModel(TimedModel):
 
     def chosen(self, person: Person) -> Flags:
         """[trial, response]: those that may have been given: several, where only "wrong" is known."""
-        return person.columns["response"][:, None] == np.arange(self.choices)
+        responses = np.arange(self.choices)
+        return self.given(person)[:, None] == (responses == CORRECT if self.by_accuracy else responses)
 
     def candidates(self, person: Person) -> NDArray[Any] | int:
         return sum(self.chosen(person).T)  # NumPy is slow along so short an axis

@@ -119,7 +119,7 @@ class SequentialModel(Model):
         """In the person's own order."""
         with explaining_mistakes(self.name):
             trials = records(self.predictors(person), len(scored))
-        weights, patterns = patterns_of(self.slopes.weights(person))
+        weights, patterns = patterns_of(self.slopes.weights(self.formula_rows(person, ())))
         sloped = (each for each in self._all_parameters() if each.name in self.slopes.parameters)
         links = [self.link(person, scored, each) for each in sloped]
         bounds = np.reshape([(link.low, link.high) for link in links], (-1, 2))

@@ -14,15 +14,16 @@ from cartsfit.models.base import Columns, Flags
 from cartsfit.models.learning import LearningModel
 from cartsfit.models.sequential import CONTAMINANT
 from cartsfit.models.tasks import car
+from cartsfit.models.tasks.base import CORRECT
 from cartsfit.models.timed_presentation import TimedPresentation
-from cartsfit.rules.guesses import Guesses
+from cartsfit.rules.guesses import WINDOW, Guesses
 from cartsfit.rules.tally import CENSORED, LEAST_CONTAMINANT, RESPONDED, UNSCORED
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
 from cartsfit.trials import Column, Person, Source, Trials
 
 LOGGING_SLACK = 0.1  # seconds by which a logged RT may exceed the deadline
-RT = Column("rt", "number", nullable=True)
+MAX_RESPONSES = 64
 _NO_DEADLINE = (
     "a response is missing. Set options.deadline to the task's deadline in seconds to score it as a timeout,"
     " or to none to leave it unscored (which biases slow people)"
@@ -70,6 +71,10 @@ class TimedModel(TimedPresentation, LearningModel):
     responses: tuple[str, ...]
     outcomes = ("response", "correct", "rt")
     usual_contaminant: float  # for values that come without one
+    by_accuracy = False  # the outcome is the column `correct`, and not `response`
+    caps_rts = (
+        False  # with no deadline, guesses are flat and an RT over 5 s counts as 5 s, as Lumosity has it
+    )
     rt_cap = math.inf  # a slower RT counts as this
 
     def read_columns(self, source: Source) -> Sequence[Column]:
@@ -77,9 +82,14 @@ class TimedModel(TimedPresentation, LearningModel):
         if self.responses == car.RESPONSES and {"item_a", "item_b"} <= {each.name for each in own}:
             self.rt_min = self.rt_min or car.RT_MIN
         fed_back = self.feedback_columns or ()
-        drawn = [Column("response", nullable=True, levels=self.responses), RT]
-        drawn += [replace(each, nullable=True) for each in own if each.name in fed_back]
-        return [*(() if self.planned else drawn), *(each for each in own if each.name not in fed_back)]
+        drawn = (
+            [] if self.planned else [replace(each, nullable=True) for each in own if each.name in fed_back]
+        )
+        return [*self.read_outcomes(), *drawn, *(each for each in own if each.name not in fed_back)]
+
+    def read_outcomes(self) -> Sequence[Column]:
+        choice = Column("correct", "flag") if self.by_accuracy else Column("response", levels=self.responses)
+        return () if self.planned else (replace(choice, nullable=True), Column("rt", "number", nullable=True))
 
     def settle(self, trials: Trials) -> None:
         asked = self.options.deadline
@@ -104,10 +114,11 @@ class TimedModel(TimedPresentation, LearningModel):
 
     def settle_timing(self, rt_up_to: float) -> None:
         """Set the guesses' distribution, and the RT past which a response is censored."""
-        self.rt_up_to = rt_up_to
-        self.guesses = Guesses(
-            self.choices, self.options.contaminant == "estimate", self.deadline or math.inf
-        )
+        self.rt_up_to, tail = rt_up_to, self.options.contaminant == "estimate"
+        self.guesses = Guesses(self.choices, tail, self.deadline or math.inf)
+        if self.caps_rts and not self.deadline and not (tail and rt_up_to < math.inf):
+            self.rt_cap, self.guesses = WINDOW, self.guesses._replace(tail=False)
+            self.rt_up_to = rt_up_to if rt_up_to < WINDOW - 1e-9 else math.inf  # the cap leaves none beyond
 
     @property
     def choices(self) -> int:
@@ -116,8 +127,13 @@ class TimedModel(TimedPresentation, LearningModel):
     def active_parameters(self) -> Sequence[Parameter]:
         return [*self.parameters, *([CONTAMINANT] if self.options.contaminant == "estimate" else [])]
 
+    def given(self, person: Person) -> NDArray[Any]:
+        """Each trial's response, or whether it was correct; -1 for none."""
+        return person.columns["correct" if self.by_accuracy else "response"]
+
     def answered(self, person: Person) -> Flags:
-        return person.columns["response"] >= 0
+        timed = person.columns["rt"] > 0 if self.by_accuracy else True  # a timeout is often logged as wrong
+        return (self.given(person) >= 0) & timed
 
     def candidates(self, person: Person) -> NDArray[Any] | int:
         """How many responses each trial's record could stand for."""
@@ -142,6 +158,8 @@ class TimedModel(TimedPresentation, LearningModel):
         }
 
     def outcome(self, person: Person, choices: NDArray[np.int64], values: Floats) -> Columns:
+        if self.by_accuracy:
+            return {"correct": np.where(choices < 0, -1, choices == CORRECT).astype(np.int8), "rt": values}
         return {"response": choices.astype(np.int32), "rt": values}
 
     def twin(self, person: Person, scored: Flags, values: Floats, rng: np.random.Generator) -> Person:

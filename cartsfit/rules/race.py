@@ -1,128 +1,182 @@
-"""A race of Wald accumulators, one for each response, to a common threshold.
+"""A race of independent accumulators, one for each response, written once for every kind of accumulator.
 
-Accumulators with the same drift form a class and are computed once. A trial's record has `rt`, `guess`
+Accumulators with the same inputs form a class and are computed once. A trial's record has `rt`, `guess`
 and `status`, and for each class its `runners` and how many of them may have been `chosen`.
+
+An input is one value for all classes, or a tuple or an array with a value for each.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
-from cartsfit.lanes import (
-    LOG_SQRT_2PI,
-    Lanes,
-    by_precision,
-    exp,
-    inline,
-    log,
-    maximum,
-    minimum,
-    splat,
-    sqrt,
-    where,
-)
-from cartsfit.lanes.compiling import borrowing, subroutine
-from cartsfit.lanes.maths import exp_in_range, mills
+from cartsfit.lanes import Lanes, by_precision, exp, inline, log, maximum, minimum, splat, where
+from cartsfit.lanes.compiling import INLINE_OPTIONS, borrowing, subroutine
+from cartsfit.lanes.maths import exp_in_range
 from cartsfit.lanes.memory import align_stack
 from cartsfit.lanes.vector import splat_each
-from cartsfit.rules.draws import Rule, passage_time
+from cartsfit.rules.accumulators import Passage, ballistic, draw_arrival, started_wald, wald
+from cartsfit.rules.draws import Rule
 from cartsfit.rules.tally import (
-    EARLIEST,
     RESPONDED,
     UNSCORED,
     Out,
-    begin_trial,
+    count_trial,
+    draw_outcome,
+    keep_inputs,
     score_censored,
     score_log,
     score_mixed,
+    tracing,
 )
+
+_INPUTS = 5  # of a class: v, B, A, sv and t0
+_ONE_FOR_EACH = "a race takes one drift for each of the model's responses, and so does any other tuple"
 
 
 @borrowing
-def race(out: Out, trial: int, drifts: tuple[Lanes, ...], threshold: Lanes, t0: Lanes) -> None:
-    """Decide a trial by a race with unit noise. A negative drift counts as 0."""
-    drifts = splat_each(drifts)
-    begin_trial(out, trial, (splat(threshold), splat(t0)) + drifts)  # noqa: RUF005 (numba has no star here)
-    observed = out.observed[trial]
-    if len(drifts) != len(observed.runners):
-        raise ValueError("race takes one drift for each of the model's responses")
-    if observed.status == UNSCORED:
-        return
-    time = splat(observed.rt) - t0
-    root = sqrt(maximum(time, EARLIEST))
-    per_root = 1.0 / root
-    bound = threshold * per_root
-    front = bound * per_root * per_root * math.exp(-LOG_SQRT_2PI)
-    if observed.status == RESPONDED and observed.guess > 0:
-        score_mixed(out, trial, where(time <= 0, 0.0, front * _density(observed, drifts, bound, root)))
-        return
-    log_survival, log_hazard = _log_survival_and_hazard(observed, drifts, bound, root)
-    if observed.status == RESPONDED:
-        score_log(out, trial, where(time <= 0, -math.inf, log(front) + log_survival + log_hazard))
-    else:
-        score_censored(out, trial, where(time <= 0, 0.0, log_survival))
+def race(out: Out, trial: int, drifts: Any, threshold: Any, t0: Any) -> None:
+    """Decide a trial by a race of diffusions with unit noise. A negative drift counts as 0."""
+    _wald_race(out, trial, (drifts, threshold, 0.0, 0.0, t0))
+
+
+@borrowing
+def racing_diffusion(out: Out, trial: int, v: Any, B: Any, A: Any, t0: Any) -> None:
+    """`race` from starts that are uniform on (0, A), to the threshold B + A."""
+    _started_wald_race(out, trial, (v, B, A, 0.0, t0))
+
+
+@borrowing
+def lba(out: Out, trial: int, v: Any, sv: Any, B: Any, A: Any, t0: Any) -> None:
+    """Decide a trial by linear ballistic accumulators, whose drifts are normal(v, sv) cut at 0."""
+    _ballistic_race(out, trial, (v, B, A, sv, t0))
+
+
+def _pick(values: Any, index: int, count: int) -> Lanes:
+    raise NotImplementedError
+
+
+@overload(_pick, jit_options={**INLINE_OPTIONS, "_nrt": False}, strict=False)
+def _pick_by_type(values: Any, index: Any, count: Any) -> Any:
+    if not isinstance(values, types.Array | types.BaseTuple):
+        return lambda values, index, count: splat(values)
+    element = _of_array if isinstance(values, types.Array) else _of_tuple
+
+    def pick(values: Any, index: int, count: int) -> Lanes:
+        if len(values) != count:
+            raise ValueError(_ONE_FOR_EACH)
+        return element(values, index)
+
+    return pick
+
+
+@borrowing
+def _of_array(values: Any, index: int) -> Lanes:
+    return splat(values[index])
+
+
+@borrowing
+def _of_tuple(values: Any, index: int) -> Lanes:
+    return splat_each(values)[index]
+
+
+@borrowing
+def _of_class(inputs: Any, index: int, count: int) -> tuple[Lanes, ...]:
+    v, B, A, sv, t0 = inputs
+    picked = _pick(v, index, count), _pick(B, index, count), _pick(A, index, count)
+    return picked + (_pick(sv, index, count), _pick(t0, index, count))  # noqa: RUF005 (numba has no star here)
+
+
+def _race_of(passage: Callable[..., Passage]) -> Callable[[Out, int, Any], None]:
+    def density(observed: Any, inputs: Any) -> Lanes:
+        """The chance that a chosen accumulator arrives while all the others are still running."""
+        arrives, running, count = splat(0.0), splat(1.0), len(observed.runners)
+        candidates = 0
+        for index in range(count):
+            candidates += observed.chosen[index]
+        for index in range(count):
+            runners, chosen = observed.runners[index], observed.chosen[index]
+            if runners == 0:
+                continue
+            v, B, A, sv, t0 = _of_class(inputs, index, count)
+            if runners == 1 and chosen == candidates:  # the only possible winner's survival is never needed
+                own = passage(observed.rt - t0, v, B, A, sv)
+                arrives = running * (_height(own) * own.factor)
+                continue
+            own = passage(observed.rt - t0, v, B, A, sv)
+            height = _height(own)
+            survival = own.base - height * own.tail
+            arrives *= survival
+            if chosen:
+                arrives += running * height * own.factor * chosen
+            running *= survival
+            for _ in range(runners - 1):
+                arrives, running = arrives * survival, running * survival
+        return arrives
+
+    def log_survival_and_hazard(observed: Any, inputs: Any) -> tuple[Lanes, Lanes]:
+        """Of all the accumulators, and of the chosen ones. Slower than `density`, but it cannot underflow."""
+        align_stack()
+        running, hazard, count = splat(0.0), splat(-math.inf), len(observed.runners)
+        for index in range(count):
+            if observed.runners[index] == 0:
+                continue
+            v, B, A, sv, t0 = _of_class(inputs, index, count)
+            time = observed.rt - t0
+            exponent, factor, base, tail = passage(time, v, B, A, sv)
+            log_survival = log(where(base > 0, base - exp(exponent) * tail, -tail))
+            log_survival = where(time <= 0, 0.0, log_survival + where(base > 0, 0.0, exponent))
+            running += observed.runners[index] * log_survival
+            if observed.chosen[index]:
+                own = log(observed.chosen[index] * factor) + exponent - log_survival
+                most, least = maximum(own, hazard), minimum(own, hazard)
+                hazard = where(time <= 0, hazard, most + log(1.0 + exp(least - most)))
+        return running, hazard
+
+    def decide(out: Out, trial: int, inputs: Any) -> None:
+        count_trial(out, trial)
+        observed = out.observed[trial]
+        if tracing(out):
+            count = len(observed.runners)
+            for index in range(count):
+                keep_inputs(out, trial, _of_class(inputs, index, count), index, count)
+            draw_outcome(out.drawing, trial)
+        if observed.status == RESPONDED and observed.guess > 0:
+            score_mixed(out, trial, density(observed, inputs))
+        elif observed.status != UNSCORED:
+            log_survival, log_hazard = log_survival_and_hazard(observed, inputs)
+            if observed.status == RESPONDED:
+                score_log(out, trial, log_survival + log_hazard)
+            else:
+                score_censored(out, trial, log_survival)
+
+    for function, kind in ((density, borrowing), (log_survival_and_hazard, subroutine), (decide, borrowing)):
+        function.__qualname__ += passage.__name__  # cached code with equal symbol names would be confused
+        kind(function)
+    return decide
 
 
 @inline
-def _tails(bound: Lanes, travel: Lanes) -> Lanes:
-    """With z = bound - travel and e = exp(-z^2 / 2), survival is 1 - e * this if z > 0, else -e * this."""
-    z = bound - travel
-    near = mills(abs(z))
-    return mills(bound + travel) + where(z > 0, near, -near)
+def _height(passage: Passage) -> Lanes:
+    return exp_in_range(maximum(passage.exponent, by_precision(-200.0, -40.0)))
 
 
-@borrowing
-def _density(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Lanes:
-    """The chance that a chosen accumulator arrives while all the others are still running."""
-    arrives, running = splat(0.0), splat(1.0)
-    candidates = 0
-    for index in range(len(drifts)):
-        candidates += observed.chosen[index]
-    for index in range(len(drifts)):
-        runners, chosen = observed.runners[index], observed.chosen[index]
-        if runners == 0:
-            continue
-        travel = maximum(drifts[index], 0.0) * root
-        z = bound - travel
-        height = exp_in_range(maximum(-0.5 * z * z, by_precision(-200.0, -25.0)))
-        if runners == 1 and chosen == candidates:  # the only possible winner's survival is never needed
-            arrives = running * height
-            continue
-        survival = where(z > 0, 1.0, 0.0) - height * _tails(bound, travel)
-        arrives, running = arrives * survival + running * height * chosen, running * survival
-        for _ in range(runners - 1):
-            arrives, running = arrives * survival, running * survival
-    return arrives
-
-
-@subroutine
-def _log_survival_and_hazard(observed: Any, drifts: tuple[Lanes, ...], bound: Lanes, root: Lanes) -> Any:
-    """Of all the accumulators, and of the chosen ones. Slower than `_density`, but it cannot underflow."""
-    align_stack()
-    running, hazard = splat(0.0), splat(-math.inf)
-    for index in range(len(drifts)):
-        travel = maximum(drifts[index], 0.0) * root
-        z, tails = bound - travel, _tails(bound, travel)
-        log_height = -0.5 * z * z
-        log_survival = log(where(z > 0, 1.0 - exp(log_height) * tails, -tails)) + where(
-            z > 0, 0.0, log_height
-        )
-        running += observed.runners[index] * log_survival
-        if observed.chosen[index]:
-            own = math.log(observed.chosen[index]) + log_height - log_survival
-            hazard = maximum(own, hazard) + log(1.0 + exp(minimum(own, hazard) - maximum(own, hazard)))
-    return running, hazard
+_wald_race, _started_wald_race, _ballistic_race = map(_race_of, (wald, started_wald, ballistic))
 
 
 @inline
 def draw_race(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[int, float]:
-    threshold, t0, first, winner = inputs[0], inputs[1], math.inf, -1
+    first, winner = math.inf, -1
     for runner in range(len(classes)):
-        time = passage_time(rng, threshold * np.maximum(inputs[2 + classes[runner]], 0.0))
+        at = _INPUTS * classes[runner]
+        time = inputs[at + 4] + draw_arrival(rng, inputs[at], inputs[at + 1], inputs[at + 2], inputs[at + 3])
         first, winner = (time, runner) if time < first else (first, winner)
-    return winner, t0 + threshold**2 * first if winner >= 0 else math.nan
+    return winner, first if winner >= 0 else math.nan
 
 
 def race_of(classes: int) -> Rule:
-    return Rule(2 + classes, draw_race)
+    return Rule(_INPUTS * classes, draw_race)

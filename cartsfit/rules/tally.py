@@ -1,13 +1,15 @@
 """Where a model's recursion leaves its results: a running log likelihood and, on request, a trace."""
 
+import math
 from typing import Any, NamedTuple
 
 from numba import types
 from numba.extending import overload
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from cartsfit.lanes import Lanes, by_precision, exp, log
+from cartsfit.lanes import Lanes, by_precision, exp, log, maximum, where
 from cartsfit.lanes.compiling import INLINE_OPTIONS, borrowing
+from cartsfit.lanes.maths import exp_in_range
 from cartsfit.lanes.memory import add_to_doubles
 from cartsfit.lanes.vector import splat_each
 
@@ -18,7 +20,7 @@ LOG_LIKELIHOOD, CONTAMINANT, FIRST_INPUT = 0, 1, 2  # the slots of a trace. The 
 # Densities are multiplied, and one log serves this many. Doubles cannot underflow above this contaminant.
 _PER_LOG, _PER_ROUGH_LOG = 16, 8
 LEAST_CONTAMINANT = 1e-12
-ONCE_A_TRIAL = "the recursion must call wiener or race once for each trial, in order from 0"
+ONCE_A_TRIAL = "the recursion must call its rule once for each trial, in order from 0"
 
 
 class Out(NamedTuple):
@@ -45,11 +47,12 @@ def _on_trial(p: Any, out: Any, trial: Any) -> Any:
     return lambda p, out, trial: Values(*to_fixed_tuple(out.values[out.patterns[trial]], count))
 
 
-def _draw_outcome(drawing: Any, trial: int) -> None:
+def draw_outcome(drawing: Any, trial: int) -> None:
+    """Once the trial's inputs are traced, if the recursion is to see a simulated outcome."""
     raise NotImplementedError
 
 
-@overload(_draw_outcome, jit_options=INLINE_OPTIONS, strict=False)
+@overload(draw_outcome, jit_options=INLINE_OPTIONS, strict=False)
 def _draw_outcome_if_asked(drawing: Any, trial: Any) -> Any:
     return (lambda drawing, trial: None) if drawing == types.none else drawing.instance_class.draw_outcome
 
@@ -71,19 +74,30 @@ def record(out: Out, trial: int, states: tuple[Lanes, ...]) -> None:
 
 @borrowing
 def begin_trial(out: Out, trial: int, inputs: tuple[Lanes, ...]) -> None:
-    """Every rule starts with this. `inputs` are what its draw takes."""
+    """A rule starts with this, or with its three steps. `inputs` are what its draw takes."""
+    count_trial(out, trial)
+    if tracing(out):
+        keep_inputs(out, trial, inputs, 0, 1)
+        draw_outcome(out.drawing, trial)
+
+
+@borrowing
+def count_trial(out: Out, trial: int) -> None:
     if trial != out.decided[0] or trial >= len(out.observed):
         raise ValueError(ONCE_A_TRIAL)
     out.decided[0] += 1
     if trial % by_precision(_PER_LOG, _PER_ROUGH_LOG) == 0:
         take_log(out.product, out.log_sum)
-    if tracing(out):
-        if FIRST_INPUT + len(inputs) + out.latent != out.trace.shape[1]:
-            raise ValueError("call the model's own rule; race takes one drift for each response")
-        out.trace[trial, CONTAMINANT] = out.contaminant
-        for index, value in enumerate(splat_each(inputs)):
-            out.trace[trial, FIRST_INPUT + index] = value
-        _draw_outcome(out.drawing, trial)
+
+
+@borrowing
+def keep_inputs(out: Out, trial: int, inputs: tuple[Lanes, ...], part: int, parts: int) -> None:
+    """Trace one of the equal parts of a decision's inputs."""
+    if FIRST_INPUT + parts * len(inputs) + out.latent != out.trace.shape[1]:
+        raise ValueError("call a rule of the model's own kind")
+    out.trace[trial, CONTAMINANT] = out.contaminant
+    for index, value in enumerate(splat_each(inputs)):
+        out.trace[trial, FIRST_INPUT + part * len(inputs) + index] = value
 
 
 @borrowing
@@ -92,11 +106,30 @@ def take_log(product: Any, log_sum: Any) -> None:
     product[0] = 1.0
 
 
+def _repeats(observed: Any) -> int:
+    """How many identical trials the record stands for. A trace shows one of them."""
+    raise NotImplementedError
+
+
+@overload(_repeats, jit_options=INLINE_OPTIONS, strict=False)
+def _repeats_if_counted(observed: Any) -> Any:
+    return (lambda observed: observed.repeats) if "repeats" in observed.fields else lambda observed: 1
+
+
+@borrowing
+def _multiply(out: Out, trial: int, factor: Lanes) -> None:
+    repeats = _repeats(out.observed[trial])
+    if repeats == 1:
+        out.product[0] *= factor
+    else:
+        add_to_doubles(out.log_sum, repeats * log(factor))
+
+
 @borrowing
 def score_mixed(out: Out, trial: int, density: Lanes) -> None:
     """Score a trial that a guess could also explain."""
     mixed = (1.0 - out.contaminant) * density + out.contaminant * out.observed[trial].guess
-    out.product[0] *= mixed
+    _multiply(out, trial, mixed)
     if tracing(out):
         out.trace[trial, LOG_LIKELIHOOD] = log(mixed)
 
@@ -104,8 +137,8 @@ def score_mixed(out: Out, trial: int, density: Lanes) -> None:
 @borrowing
 def score_log(out: Out, trial: int, log_density: Lanes) -> None:
     """Score a trial that no guess explains, whose density may be too small for a float."""
-    add_to_doubles(out.log_sum, log_density)
-    out.product[0] *= 1.0 - out.contaminant
+    add_to_doubles(out.log_sum, _repeats(out.observed[trial]) * log_density)
+    _multiply(out, trial, 1.0 - out.contaminant)
     if tracing(out):
         out.trace[trial, LOG_LIKELIHOOD] = log_density + log(1.0 - out.contaminant)
 
@@ -116,3 +149,13 @@ def score_censored(out: Out, trial: int, log_survival: Lanes) -> None:
         score_mixed(out, trial, exp(log_survival))
     else:
         score_log(out, trial, log_survival)
+
+
+@borrowing
+def score_response(out: Out, trial: int, time: Lanes, factor: Lanes, exponent: Lanes) -> None:
+    """Score a decision time whose density is factor * exp(exponent)."""
+    if out.observed[trial].guess > 0:
+        density = factor * exp_in_range(maximum(exponent, by_precision(-600.0, -60.0)))
+        score_mixed(out, trial, where(time <= 0, 0.0, density))
+    else:
+        score_log(out, trial, where(time <= 0, -math.inf, log(factor) + exponent))

@@ -33,8 +33,7 @@ from cartsfit.rules.tally import (
     Out,
     begin_trial,
     score_censored,
-    score_log,
-    score_mixed,
+    score_response,
 )
 
 _LATE = 0.4  # in units of a^2: from here on the sine series converges faster than the images
@@ -44,19 +43,15 @@ _LATE_SURVIVAL = 0.15  # earlier, because its images cost far more than further 
 @borrowing
 def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) -> None:
     """Decide a trial by diffusion. A positive drift, or w over 0.5, favours the upper bound."""
-    begin_trial(out, trial, (drift, a, w, t0))
+    begin_trial(out, trial, (drift, a, w, t0, 0.0, 0.0, 0.0))
     observed = out.observed[trial]
     time = splat(observed.rt) - t0
     if observed.status == RESPONDED:
-        side = -1.0 if observed.upper else 1.0  # the upper bound is the lower bound of the mirror image
-        factor, exponent = _lower_density(
-            time, splat(drift) * side, splat(a), splat(w) * side + observed.upper
-        )
-        if observed.guess > 0:
-            density = factor * exp_in_range(maximum(exponent, by_precision(-600.0, -60.0)))
-            score_mixed(out, trial, where(time <= 0, 0.0, density))
-        else:
-            score_log(out, trial, where(time <= 0, -math.inf, log(factor) + exponent))
+        per_time = 1.0 / maximum(time, EARLIEST)
+        drift, w = mirrored(splat(drift), splat(w), observed.upper)
+        factor, exponent = series(per_time, splat(a), w)
+        gap = a * w + drift * maximum(time, EARLIEST)
+        score_response(out, trial, time, factor, exponent - 0.5 * gap * gap * per_time)
     elif observed.status == CENSORED:
         score_censored(
             out, trial, where(time <= 0, 0.0, _log_survival(time, splat(drift), splat(a), splat(w)))
@@ -64,19 +59,25 @@ def wiener(out: Out, trial: int, drift: Lanes, a: Lanes, w: Lanes, t0: Lanes) ->
 
 
 @inline
-def _lower_density(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes, Lanes]:
-    """The density of passage at 0, as factor * exp(exponent). The two series are Feller's (1968)."""
-    time = maximum(time, EARLIEST)
-    per_time = 1.0 / time
+def mirrored(drift: Lanes, w: Lanes, upper: bool) -> tuple[Lanes, Lanes]:
+    """The upper bound is the lower bound of the mirror image."""
+    side = -1.0 if upper else 1.0
+    return drift * side, w * side + upper
+
+
+@inline
+def series(per_time: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes, Lanes]:
+    """The density of passage at 0 is factor * exp(exponent - (a w + drift t)^2 / 2t).
+
+    The two series are Feller's (1968).
+    """
     per_u = a * a * per_time
     least = by_precision(-60.0, -20.0)  # lower terms add nothing, and their powers would be slow denormals
     below = exp_in_range(maximum(-2.0 * (1.0 + w) * per_u, least))
     above = exp_in_range(clip(-2.0 * (1.0 - w) * per_u, least, 0.0))
     far_images = below * above * ((w + 4.0) * below * below + (w - 4.0) * above * above)
     images = w + (w + 2.0) * below + (w - 2.0) * above + far_images
-    factor = images * a * per_time * sqrt(per_time * (0.5 / math.pi))
-    gap = a * w + drift * time
-    exponent = -0.5 * gap * gap * per_time
+    factor, exponent = images * a * per_time * sqrt(per_time * (0.5 / math.pi)), splat(0.0)
     late = per_u < 1 / _LATE
     if any_lane(late):
         decay = -0.5 * math.pi**2 / per_u
@@ -84,8 +85,8 @@ def _lower_density(time: Lanes, drift: Lanes, a: Lanes, w: Lanes) -> tuple[Lanes
         q = exp_in_range(maximum(decay, by_precision(-60.0, -10.0)))
         cube = q * q * q
         harmonics = 1.0 + cube * (4.0 * cosine + (12.0 * cosine * cosine - 3.0) * cube * q * q)
-        factor = where(late, math.pi * sine * harmonics / (a * a), factor)
-        exponent = where(late, decay - drift * (a * w + 0.5 * drift * time), exponent)
+        factor = where(late, sine * harmonics * (math.pi / (a * a)), factor)
+        exponent = where(late, decay + 0.5 * w * w * per_u, exponent)
     return factor, exponent
 
 
@@ -136,6 +137,11 @@ def _image_mass(centre: Lanes, u: Lanes, pull: Lanes, w: Lanes, scale: Lanes) ->
 def draw_wiener(inputs: Any, classes: Any, rng: np.random.Generator) -> tuple[int, float]:
     """The path hops across the widest interval centred on it, whose exit time and side are independent."""
     drift, a, w, time = inputs[0], inputs[1], inputs[2], inputs[3]
+    sv, sw, st0 = inputs[4], inputs[5], inputs[6]
+    if sv + sw + st0 != 0:
+        drift += sv * rng.standard_normal()
+        w += min(sw, 2 * w, 2 - 2 * w) * (rng.random() - 0.5)
+        time += st0 * rng.random()
     if not math.isfinite(drift + a + w + time):
         return -1, math.nan
     below, above = w * a, (1.0 - w) * a
@@ -163,4 +169,4 @@ def _exit_time(rng: np.random.Generator, drift: float) -> float:
             return time
 
 
-WIENER = Rule(4, draw_wiener)
+WIENER = Rule(7, draw_wiener)

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cartsfit.trials import Column, Person
+from cartsfit.errors import InputError
+from cartsfit.models.tasks.base import Codes, Task
+from cartsfit.models.tasks.labels import CAR_LEVELS
+from cartsfit.trials import Column, Person, Source
 
 ITEMS = (Column("item_a", pool="item"), Column("item_b", pool="item"))
 RESPONSES = ("new", "old")
@@ -29,6 +32,37 @@ DERANGEMENTS = tuple(
     for order in permutations(range(PAIRS_PER_STRENGTH))
     if all(place != pair for place, pair in enumerate(order))
 )
+
+
+class CarTask(Task):
+    columns = ITEMS
+    segment = "block"
+    rt_min = RT_MIN
+    cells = (("strength", "pair_type"),)
+    level_labels = CAR_LEVELS
+
+    @staticmethod
+    def fits(source: Source) -> bool:
+        if not all(source.has(column.name) for column in ITEMS):
+            return False
+        if not source.has("response"):
+            return not source.has("correct")
+        return any(label.casefold() in RESPONSES for label in source.distinct("response"))
+
+    def __init__(self, source: Source, responses: tuple[str, ...] | None, planned: bool) -> None:
+        self.responses = tuple(label.casefold() for label in responses or RESPONSES)
+        if sorted(self.responses) != sorted(RESPONSES):
+            raise InputError("options.responses: those of CAR trials are new and old")
+
+    def calls(self, person: Person) -> dict[str, Codes]:
+        return {
+            "matches": np.array([self.responses.index(each) for each in RESPONSES])[
+                describe(person)["intact"]
+            ]
+        }
+
+    def describe(self, person: Person) -> dict[str, NDArray[Any]]:
+        return describe(person)
 
 
 def draw_design(rng: np.random.Generator, blocks: int) -> dict[str, NDArray[Any]]:
