@@ -1,6 +1,6 @@
 """When one accumulator of a race arrives. It starts uniformly on (0, A), and its threshold is B + A.
 
-Each kind takes (time, v, B, A, sv) and gives a Passage.
+Each kind takes (clock, v, B, A, sv) and gives a Passage.
 """
 
 import math
@@ -18,6 +18,21 @@ from cartsfit.rules.tally import EARLIEST
 _PEAK = math.exp(-LOG_SQRT_2PI)  # of the normal density
 
 
+class Clock(NamedTuple):
+    """A decision time, in the forms that accumulators with the same t0 can share."""
+
+    root: Lanes
+    per_root: Lanes
+    rate: Lanes  # 1 / time, and 0 until the accumulator starts
+
+
+@inline
+def clock_at(time: Lanes) -> Clock:
+    root = sqrt(maximum(time, by_precision(EARLIEST, 1e-8)))
+    per_root = 1.0 / root
+    return Clock(root, per_root, where(time <= 0, 0.0, per_root * per_root))
+
+
 class Passage(NamedTuple):
     """With e = exp(exponent), the density is e * factor and the survival base - e * tail."""
 
@@ -28,37 +43,32 @@ class Passage(NamedTuple):
 
 
 @inline
-def wald(time: Lanes, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
+def wald(clock: Clock, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
     """A diffusion with unit noise from a fixed start. A negative drift counts as 0."""
-    root = sqrt(maximum(time, EARLIEST))
-    per_root = 1.0 / root
-    bound, travel = B * per_root, maximum(v, 0.0) * root
-    z = bound - travel
-    factor = where(time <= 0, 0.0, bound * per_root * per_root * _PEAK)
+    bound, travel = B * clock.per_root, maximum(v, 0.0) * clock.root
+    z, factor = bound - travel, bound * clock.rate * _PEAK
     return Passage(-0.5 * z * z, factor, where(z > 0, 1.0, 0.0), mills(bound + travel) + _signed_mills(z))
 
 
 @inline
-def started_wald(time: Lanes, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
-    return _started_wald(time, v, B, A) if any_lane(A > 0) else wald(time, v, B, A, sv)
+def started_wald(clock: Clock, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
+    return _started_wald(clock, v, B, A) if any_lane(A > 0) else wald(clock, v, B, A, sv)
 
 
 @subroutine
-def _started_wald(time: Lanes, v: Lanes, B: Lanes, A: Lanes) -> Passage:
+def _started_wald(clock: Clock, v: Lanes, B: Lanes, A: Lanes) -> Passage:
     align_stack()
-    root = sqrt(maximum(time, by_precision(EARLIEST, 1e-6)))
-    per_root = 1.0 / root
-    travel = maximum(v * root, by_precision(2e-8, 1e-3))  # the reflected paths' share is divided by it
-    exponent, flux, base, tail, reflected = _over_starts(B * per_root, A * per_root, travel)
-    return Passage(exponent, where(time <= 0, 0.0, flux * per_root * per_root), base, tail + reflected)
+    travel = maximum(v * clock.root, by_precision(2e-8, 1e-3))  # the reflected paths' share is divided by it
+    exponent, flux, base, tail, reflected = _over_starts(B * clock.per_root, A * clock.per_root, travel)
+    return Passage(exponent, flux * clock.rate, base, tail + reflected)
 
 
 @subroutine
-def ballistic(time: Lanes, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
+def ballistic(clock: Clock, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
     """A straight line, whose slope is normal(v, sv) cut at 0 (Brown & Heathcote 2008)."""
     align_stack()
-    per_time, per_sv = 1.0 / maximum(time, by_precision(EARLIEST, 1e-6)), 1.0 / sv
-    travel, scale = v * per_sv, per_time * per_sv
+    per_sv = 1.0 / sv
+    travel, scale = v * per_sv, clock.per_root * clock.per_root * per_sv
     exponent, flux, base, tail, _ = _over_starts(B * scale, A * scale, travel)
     cut, cut_exponent = mills(abs(travel)), -0.5 * travel * travel  # the lesser side of a slope of 0
     per_kept = 1.0 / where(travel < 0, cut, 1.0 - cut * _below_one(cut_exponent))
@@ -66,7 +76,7 @@ def ballistic(time: Lanes, v: Lanes, B: Lanes, A: Lanes, sv: Lanes) -> Passage:
     tail += where(early, 0.0, cut * _below_one(cut_exponent - exponent))
     return Passage(
         exponent - where(travel < 0, cut_exponent, 0.0),
-        where(time <= 0, 0.0, flux * per_time * per_kept),
+        flux * clock.rate * per_kept,
         where(early, 1.0, base * per_kept),
         tail * per_kept,
     )

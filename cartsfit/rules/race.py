@@ -19,7 +19,7 @@ from cartsfit.lanes.compiling import INLINE_OPTIONS, borrowing, subroutine
 from cartsfit.lanes.maths import exp_in_range
 from cartsfit.lanes.memory import align_stack
 from cartsfit.lanes.vector import splat_each
-from cartsfit.rules.accumulators import Passage, ballistic, draw_arrival, started_wald, wald
+from cartsfit.rules.accumulators import Clock, Passage, ballistic, clock_at, draw_arrival, started_wald, wald
 from cartsfit.rules.draws import Rule
 from cartsfit.rules.tally import (
     RESPONDED,
@@ -54,6 +54,16 @@ def racing_diffusion(out: Out, trial: int, v: Any, B: Any, A: Any, t0: Any) -> N
 def lba(out: Out, trial: int, v: Any, sv: Any, B: Any, A: Any, t0: Any) -> None:
     """Decide a trial by linear ballistic accumulators, whose drifts are normal(v, sv) cut at 0."""
     _ballistic_race(out, trial, (v, B, A, sv, t0))
+
+
+def _is_shared(values: Any) -> bool:
+    raise NotImplementedError
+
+
+@overload(_is_shared, jit_options={**INLINE_OPTIONS, "_nrt": False}, strict=False)
+def _is_shared_by_type(values: Any) -> Any:
+    is_shared = not isinstance(values, types.Array | types.BaseTuple)
+    return lambda values: is_shared
 
 
 def _pick(values: Any, index: int, count: int) -> Lanes:
@@ -92,31 +102,39 @@ def _of_class(inputs: Any, index: int, count: int) -> tuple[Lanes, ...]:
 
 
 def _race_of(passage: Callable[..., Passage]) -> Callable[[Out, int, Any], None]:
+    def with_class(
+        so_far: tuple[Lanes, Lanes], index: int, observed: Any, inputs: Any, clock: Clock, candidates: int
+    ) -> tuple[Lanes, Lanes]:
+        """Add a class to the density that a chosen accumulator wins, and to the chance that none has."""
+        count, (arrives, running) = len(observed.runners), so_far
+        if index >= count or observed.runners[index] == 0:
+            return arrives, running
+        runners, chosen = observed.runners[index], observed.chosen[index]
+        v, B, A, sv, t0 = _of_class(inputs, index, count)
+        own = passage(clock if _is_shared(inputs[4]) else clock_at(observed.rt - t0), v, B, A, sv)
+        height = _height(own)
+        if runners == 1 and chosen == candidates:  # the only possible winner's survival is never needed
+            return running * own.factor * height, running
+        survival = own.base - height * own.tail
+        arrives *= survival
+        if chosen:
+            arrives += running * height * own.factor * chosen
+        running *= survival
+        for _ in range(runners - 1):
+            arrives, running = arrives * survival, running * survival
+        return arrives, running
+
     def density(observed: Any, inputs: Any) -> Lanes:
-        """The chance that a chosen accumulator arrives while all the others are still running."""
-        arrives, running, count = splat(0.0), splat(1.0), len(observed.runners)
-        candidates = 0
+        count, candidates = len(observed.runners), 0
         for index in range(count):
             candidates += observed.chosen[index]
-        for index in range(count):
-            runners, chosen = observed.runners[index], observed.chosen[index]
-            if runners == 0:
-                continue
-            v, B, A, sv, t0 = _of_class(inputs, index, count)
-            if runners == 1 and chosen == candidates:  # the only possible winner's survival is never needed
-                own = passage(observed.rt - t0, v, B, A, sv)
-                arrives = running * (_height(own) * own.factor)
-                continue
-            own = passage(observed.rt - t0, v, B, A, sv)
-            height = _height(own)
-            survival = own.base - height * own.tail
-            arrives *= survival
-            if chosen:
-                arrives += running * height * own.factor * chosen
-            running *= survival
-            for _ in range(runners - 1):
-                arrives, running = arrives * survival, running * survival
-        return arrives
+        trial = observed, inputs, clock_at(observed.rt - _pick(inputs[4], 0, count)), candidates
+        # LLVM would not unroll the loop, and the first classes are all that most races have.
+        so_far = with_class((splat(0.0), splat(1.0)), 0, *trial)
+        so_far = with_class(with_class(so_far, 1, *trial), 2, *trial)
+        for index in range(3, count):
+            so_far = with_class(so_far, index, *trial)
+        return so_far[0]
 
     def log_survival_and_hazard(observed: Any, inputs: Any) -> tuple[Lanes, Lanes]:
         """Of all the accumulators, and of the chosen ones. Slower than `density`, but it cannot underflow."""
@@ -127,7 +145,7 @@ def _race_of(passage: Callable[..., Passage]) -> Callable[[Out, int, Any], None]
                 continue
             v, B, A, sv, t0 = _of_class(inputs, index, count)
             time = observed.rt - t0
-            exponent, factor, base, tail = passage(time, v, B, A, sv)
+            exponent, factor, base, tail = passage(clock_at(time), v, B, A, sv)
             log_survival = log(where(base > 0, base - exp(exponent) * tail, -tail))
             log_survival = where(time <= 0, 0.0, log_survival + where(base > 0, 0.0, exponent))
             running += observed.runners[index] * log_survival
@@ -154,15 +172,16 @@ def _race_of(passage: Callable[..., Passage]) -> Callable[[Out, int, Any], None]
             else:
                 score_censored(out, trial, log_survival)
 
-    for function, kind in ((density, borrowing), (log_survival_and_hazard, subroutine), (decide, borrowing)):
+    for function in (with_class, density, log_survival_and_hazard, decide):
         function.__qualname__ += passage.__name__  # cached code with equal symbol names would be confused
-        kind(function)
+        (subroutine if function is log_survival_and_hazard else borrowing)(function)
     return decide
 
 
 @inline
 def _height(passage: Passage) -> Lanes:
-    return exp_in_range(maximum(passage.exponent, by_precision(-200.0, -40.0)))
+    # Not a floor, which just after t0 the density's factor would raise to a spike.
+    return where(passage.exponent < by_precision(-200.0, -40.0), 0.0, exp_in_range(passage.exponent))
 
 
 _wald_race, _started_wald_race, _ballistic_race = map(_race_of, (wald, started_wald, ballistic))

@@ -7,7 +7,9 @@ from hddm_wfpt import wfpt
 
 def _gauss(panels, order=10):
     nodes, weights = np.polynomial.legendre.leggauss(order)
-    return ((np.arange(panels)[:, None] + (nodes + 1) / 2) / panels).ravel(), np.tile(weights / 2, panels) / panels
+    return ((np.arange(panels)[:, None] + (nodes + 1) / 2) / panels).ravel(), np.tile(
+        weights / 2, panels
+    ) / panels
 
 
 def diffusion_density(upper, rt, v, a, w, t0, sv, sw, st0):
@@ -58,4 +60,6 @@ def _over_starts(function, B, A):
         return function(mp.mpf(B))
     shares, weights = _gauss(4, 12)
     shares, weights = (1 - np.cos(np.pi * shares)) / 2, weights * np.pi / 2 * np.sin(np.pi * shares)
-    return mp.fsum(weight * function(mp.mpf(B + A * share)) for share, weight in zip(shares, weights, strict=True))
+    return mp.fsum(
+        weight * function(mp.mpf(B + A * share)) for share, weight in zip(shares, weights, strict=True)
+    )

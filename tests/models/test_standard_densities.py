@@ -67,10 +67,14 @@ def test_the_diffusion_follows_a_slow_reading(free):
     upper, rts = np.array(list(product([0, 1], [0.21, 0.3, 0.5, 1.1, 3.0]))).T
     values = list(diffusions(np.random.default_rng(1), 12 if len(free) > 3 else 25, free))
     found = log_likelihoods(study_of("diffusion", upper, rts), values)
-    expected = np.array([[readings.diffusion_density(*each, *own) for each in zip(upper, rts)] for own in values])
+    expected = np.array(
+        [[readings.diffusion_density(*each, *own) for each in zip(upper, rts)] for own in values]
+    )
     sure = expected > 1e-18
     assert sure.mean() > 0.7
-    np.testing.assert_allclose(found[sure], np.log(expected[sure]), rtol=0, atol=1e-6 if free in "sv" else 1e-4)
+    np.testing.assert_allclose(
+        found[sure], np.log(expected[sure]), rtol=0, atol=1e-6 if free in "sv" else 1e-4
+    )
 
 
 def test_the_full_diffusion_follows_hddm():
@@ -94,7 +98,9 @@ def test_a_race_follows_a_slow_reading(model):
         if model == "lba":
             v, effect = rng.uniform(-3, 5), rng.uniform(0, 4)
             values, drifts = (v, sv, B, A, t0, effect), (v - effect / 2, v + effect / 2)
-            passages = [[readings.ballistic(rt - t0, each, sv, B, A) for each in drifts] for rt in (*rts[:3], 3)]
+            passages = [
+                [readings.ballistic(rt - t0, each, sv, B, A) for each in drifts] for rt in (*rts[:3], 3)
+            ]
         else:
             v, effect = log_uniform(rng, 0.1, 3), rng.choice([1.0, 2.0, -30.0])
             v *= np.exp(-15) if effect < 0 else 1
@@ -129,7 +135,15 @@ def test_densities_and_timeouts_sum_to_1_and_draws_follow_them(model, values):
 
 SIZES = (1e-6, 1.0, 1e4)
 EXTREMES = {
-    "diffusion": ((-1e3, 0, 30), (1e-3, 1, 300), (1e-9, 0.5, 1 - 1e-9), (0,), (0, 100), (0, 1e-9, 1), (0, 1e-9, 50)),
+    "diffusion": (
+        (-1e3, 0, 30),
+        (1e-3, 1, 300),
+        (1e-9, 0.5, 1 - 1e-9),
+        (0,),
+        (0, 100),
+        (0, 1e-9, 1),
+        (0, 1e-9, 50),
+    ),
     "racing_diffusion": ((0, *SIZES), SIZES, (0, *SIZES), (0, 0.01 - 1e-13), (0, 20)),
     "lba": ((-1e4, -5, 0, 5, 1e4), SIZES, SIZES, (0, *SIZES), (0, 0.01 - 1e-13), (0, 20)),
 }
@@ -156,3 +170,16 @@ def test_totals_count_repeated_trials_in_both_precisions(model, values):
     np.testing.assert_allclose(study.model.rough_likelihood(encoded)(*as_chains(near))[0], totals, atol=0.15)
     # No chain's value depends on those that share its lanes.
     assert log_likelihoods(study, near[3]).sum() == log_likelihoods(study, near)[3].sum()
+
+
+@pytest.mark.parametrize(("model", "values"), USUAL)
+def test_rough_densities_have_no_spike_just_after_t0(model, values):
+    study = study_of(model, [0, 1], [0.25, 0.25], contaminant=1e-6)
+    near, encoded = np.array([values] * 14, float), [study.encode(study.people[0])]
+    near[:, study.names.index("t0")] = 0.25 - np.geomspace(1e-8, 1e-3, 14)
+    if model == "diffusion":
+        near[:, 5] /= 4  # no start at a bound, where the density is truly unbounded
+    exact, rough = (
+        bind(encoded)(*as_chains(near)) for bind in (study.model.likelihood, study.model.rough_likelihood)
+    )
+    np.testing.assert_allclose(rough, exact, atol=0.01)
