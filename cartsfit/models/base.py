@@ -81,7 +81,7 @@ class Model(Presentation, ABC):
     def likelihood(self, people: Sequence[Encoded]) -> Likelihood: ...
 
     def rough_likelihood(self, people: Sequence[Encoded]) -> Likelihood:
-        """A faster likeness, if there is one. The sampler steps by it, and corrects by the exact one."""
+        """A faster approximation, if there is one. The sampler steps by it, and corrects by the exact one."""
         return self.likelihood(people)
 
     @abstractmethod
