@@ -44,6 +44,7 @@ class Regression(RegressionPresentation, LinearModel):
     Options = RegressionOptions
     segment = None
     nanoseconds = 1.0
+    unimodal = True
 
     def read_columns(self, source: Source) -> Sequence[Column]:
         with about("options.formula"):
