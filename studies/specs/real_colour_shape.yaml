@@ -5,3 +5,5 @@ data:
   values:
     task: {colour: [COLOR, C], shape: [SHAPE, S]}
     congruent: {true: [CONGRUENT], false: [INCONGRUENT]}
+  exclude: {participant: sub-10235}  # 7 of 96 right
+options: {deadline: 2}
