@@ -16,7 +16,7 @@ from cartsfit.models.chart import Step
 from cartsfit.models.presentation import Presentation
 from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
-from cartsfit.spec.schema import Section
+from cartsfit.spec.schema import Section, Spec
 from cartsfit.trials import Column, Person, Source, Trials
 
 Flags = NDArray[np.bool_]
@@ -47,6 +47,7 @@ class Model(Presentation, ABC):
     source_digest = ""  # of a user's model: changes with its file, and with what that imports
     rt_min = 0.0
     nanoseconds = 10.0  # roughly, for one trial of one chain
+    unimodal = False  # the likelihood is known to have one peak, so no others are searched for
 
     def __init__(self, name: str, options: Any) -> None:
         self.name = name
@@ -99,12 +100,24 @@ class Model(Presentation, ABC):
         }
         return replace(person, columns={**person.columns, **outcomes})
 
+    def notes(self, parameters: Sequence[Parameter]) -> list[str]:
+        """What a user should know of the model as the spec has left it, with these parameters and slopes."""
+        return []
+
+    def cost(self, parameters: Sequence[Parameter]) -> float:
+        """`nanoseconds`, where that depends on which parameters are free."""
+        return self.nanoseconds
+
     def not_generative(self) -> list[str]:
         """Settings under which even a right posterior gives uneven ranks."""
         return []
 
     def chart(self, person: Person) -> Sequence[Step]:
         """Changes of coordinates that make a lone person's posterior rounder. They never change its law."""
+        return ()
+
+    def jumps(self, person: Person) -> Sequence[Mapping[str, Sequence[float]]]:
+        """Where to look for modes. Each jump sets some of the chart's coordinates to one of these values."""
         return ()
 
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -126,6 +139,11 @@ class Model(Presentation, ABC):
     def is_graded(self, person: Person) -> bool:
         """Whether responses can be correct."""
         return type(self).accuracy is not Model.accuracy
+
+    @classmethod
+    def stand_ins(cls, spec: Spec, source: Source) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """For trials with no outcomes yet: the constant columns and the options that reading them needs."""
+        return None if any(map(source.has, ("rt", "response"))) else ({}, {})
 
     @classmethod
     def design(cls, rng: np.random.Generator, options: Any, *, segments: int | None) -> Columns:

@@ -121,6 +121,14 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
     def chart(self, person: Person) -> Sequence[Step]:
         return chart.steps(self.games(person), len(person.wanted), self.options.practice != "none")
 
+    def jumps(self, person: Person) -> Sequence[Mapping[str, Sequence[float]]]:
+        """A curve made flat, at a rate from linear to spent at once. The climb then picks its direction."""
+        if self.options.practice == "none":
+            return ()
+        first, last = np.log(np.quantile(self.games(person), [0, 1]) + 3)
+        rates = (-last - 2, 0.5 - last, 1.3 - (first + last) / 2, 1 - first, 0.5)
+        return [{f"gamma_{curve}": (0.0,), f"delta_{curve}": rates} for curve in "vugh"]
+
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
         return derived.ratios(self, values, self.games(person))
 
