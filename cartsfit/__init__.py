@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from cartsfit.api.result import Fit
     from cartsfit.api.verbs import compare, fit, load, simulate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["ConvergenceWarning", "Fit", "InputError", "RunError", "compare", "fit", "load", "simulate"]
 
 
