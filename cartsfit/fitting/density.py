@@ -10,6 +10,7 @@ import numpy as np
 from cartsfit.design.marginals import Marginal
 from cartsfit.design.recoding import FARTHEST
 from cartsfit.fitting.charts import ModelCharts
+from cartsfit.fitting.jumps import ModelJumps
 from cartsfit.fitting.study import Study
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
@@ -58,6 +59,10 @@ class LinkedTarget:
 
     def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
         return 0.0
+
+    @property
+    def jumps(self) -> ModelJumps:
+        return ModelJumps(self.study, charted=isinstance(self, ChartedTarget))
 
     def thinned(self, stride: int) -> "LinkedTarget":
         """The likelihood of a scattered share of the trials, scaled up. All still move the model's state."""

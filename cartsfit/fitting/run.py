@@ -63,7 +63,7 @@ class UnitRun:
         iteration, verdict = self.state.chains.iteration, self.state.verdict
         if verdict is None:
             return False
-        long_enough = self._stops_early or iteration >= self.sampler.iterations
+        long_enough = self.sampler.stop_early or iteration >= self.sampler.iterations
         settled = verdict.converged or self.state.cut_off
         return (settled and long_enough) or iteration >= self.sampler.max_iterations
 
@@ -82,13 +82,8 @@ class UnitRun:
             while not self.finished and time.monotonic() < until:
                 self._step(pool)
 
-    @property
-    def _stops_early(self) -> bool:
-        """Where there are many modes, a short run would pass before it had met them."""
-        return self.sampler.stop_early and not self.state.chains.multimodal
-
     def _verdict_due(self) -> int:
-        least = 0 if self._stops_early else self.sampler.iterations
+        least = 0 if self.sampler.stop_early else self.sampler.iterations
         return min(max(self.state.next_verdict, least), self.sampler.max_iterations)
 
     def _step(self, threads: Threads) -> None:
@@ -107,11 +102,13 @@ class UnitRun:
         sampled, left = chains.sampled, sampler.max_iterations - chains.iteration
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
         usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
-        failing = not verdict.mixed or (first_try and verdict.least_ess < 0.85 * LEAST_ESS)
+        # A lone person's low ESS hints at another mode. A group always has some long tail, and costs more.
+        mendable = 0.25 if chains.model.pooled else 0.85
+        failing = not verdict.mixed or (first_try and verdict.least_ess < mendable * LEAST_ESS)
         if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
             chains.burn_in_again()
             state.draws.clear()
-            more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self._stops_early else usual)
+            more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self.sampler.stop_early else usual)
         state.next_verdict = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:

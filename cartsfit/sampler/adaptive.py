@@ -1,19 +1,20 @@
-"""The default sampler: an annealed start, proposals learned in burn-in, and then fixed moves.
+"""The default sampler: an annealed start, a search for modes, proposals learned in burn-in, and then fixed moves.
 
 Once burn-in ends nothing adapts, and no chain sees another.
 """
 
 import numpy as np
 
-from cartsfit.lanes import padded
 from cartsfit.sampler.annealing import ENSEMBLES, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.cycle import Cycle
+from cartsfit.sampler.dispersing import among_modes, from_ensembles, overdispersed
 from cartsfit.sampler.learning import PersonMoves, scattered, within_reach
+from cartsfit.sampler.modes import Mode
 from cartsfit.sampler.moves.base import State
+from cartsfit.sampler.searching import Search
 from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import Threads
-from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
 _HARD_SWEEPS = 4  # in an iteration, where one has not been enough
@@ -21,7 +22,8 @@ _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which p
 # In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
 # accepted more.
 _EARLY_REACH, _LATE_REACH = 8.0, 3.5
-_OLDER_SHARE = 0.15  # of each sample, so that a mode that no chain is in just now is not forgotten
+_OLDER_SHARE = 0.15  # of each sample, so that a tail that no chain is in just now is not forgotten
+_SEARCH = _REFITS[1]  # a group's modes are searched for once its population has about settled
 
 
 class Adaptive(Chains):
@@ -30,24 +32,33 @@ class Adaptive(Chains):
     def _prepare(self, target: Target) -> None:
         self.ensembles = np.arange(self.chains) * ENSEMBLES // self.chains
         self.annealing: Annealing | None = Annealing(target, self.model, self.labels)
+        self.search: Search | None = None
+        self.modes: list[list[Mode]] = [[] for _ in range(target.people)]
+        self.unsearched: list[int] = []  # people whose search was still finding mass at its limit
         self.cycle, self.sweeps = Cycle(target, self.model), 1
         self.recent: list[tuple[Floats, Floats]] = []  # the people, and the population's unconstrained values
 
     @property
     def started(self) -> float:
-        return self.annealing.progress if self.annealing else 1.0
+        if self.annealing:
+            return self.annealing.progress / 2
+        return 0.5 + self.search.progress / 2 if self.search and self.iteration == 0 else 1.0
 
     def burn_in_again(self) -> None:
-        """The posterior has proved hard, so from here on each iteration does more."""
+        """The posterior has proved hard, so it is searched again, and each iteration does more."""
         super().burn_in_again()
         self.sweeps = _HARD_SWEEPS
-        self.state.walkers.follow_leaders(self.chains)
 
     def _advance(self, target: Target, threads: Threads) -> None:
         if self.annealing:
             self.annealing.advance(target, threads)
             if self.annealing.done:
-                self._start(target, self.annealing.ranked(), threads)
+                self._start(target, self.annealing, threads)
+            return
+        if self.search:
+            self.search.advance(target, threads)
+            if self.search.done:
+                self._end_search(target, self.search, threads)
             return
         for _ in range(self.sweeps):
             self._apply(self.cycle.sweep(self.turn, self.burning_in), target, threads)
@@ -56,18 +67,38 @@ class Adaptive(Chains):
             self._adapt(target, threads)
         self.iteration += 1
 
-    def _start(self, target: Target, ranked: list[Walkers], threads: Threads) -> None:
-        """The chains start in the best ensembles, and the first proposals know of them all."""
-        self.annealing, self.multimodal = None, len(ranked) > ENSEMBLES
-        self.older, count = np.concatenate([each.x for each in ranked], axis=-1), ranked[0].x.shape[-1]
-        chosen = self.ensembles * count + np.resize(scattered(count, count), self.chains)
-        x = self.older[..., np.resize(chosen, padded(self.chains))].copy()
-        walkers = Walkers.at(target, np.arange(target.people), self.keys, x, self.chains)
-        walkers.evaluations += sum(each.evaluations for each in ranked)
-        walkers.nan_proposals += sum(each.nan_proposals for each in ranked)
-        self.state = State(walkers, self.model.broad(x.shape[-1]))
-        typical = self.model.typical(self.model.unconstrained(self.state.population))
-        self.cycle.person_moves = PersonMoves.learn(self.older, typical, self.keys, 0, threads)
+    def _start(self, target: Target, annealing: Annealing, threads: Threads) -> None:
+        walkers, self.older = from_ensembles(target, annealing.particles, self.keys, self.ensembles)
+        self.annealing, self.state = None, State(walkers, overdispersed(self.model, walkers, self.ensembles))
+        if self.model.pooled or target.jumps.unimodal:
+            self._learn_from_the_start(threads)
+        else:
+            self.search = Search(
+                self.model, self.model.unconstrained(self.state.population), walkers, self.modes, 0
+            )
+
+    def _end_search(self, target: Target, search: Search, threads: Threads) -> None:
+        walkers = self.state.walkers
+        self.search, self.modes = None, [each.modes for each in search.people]
+        walkers.evaluations += [each.evaluations for each in search.people]
+        self.unsearched = [each.person for each in search.people if not each.exhausted]
+        if self.iteration > 0:
+            self._rescue()
+            return
+        if any(self.modes):
+            self.older = among_modes(target, walkers, self.ensembles, self.modes, self.older)
+        self._learn_from_the_start(threads)
+
+    def _learn_from_the_start(self, threads: Threads) -> None:
+        typical = self.model.typical(
+            self.model.unconstrained(self.model.broad(self.state.walkers.x.shape[-1]))
+        )
+        self.cycle.person_moves = PersonMoves.learn(self.older, self.modes, typical, self.keys, 0, threads)
+
+    def _rescue(self) -> None:
+        """Only a chain that lies too low for every mode that holds mass."""
+        floors = np.array([min((mode.floor for mode in own), default=np.inf) for own in self.modes])
+        self.state.walkers.rescue_stragglers(self.chains, floors)
 
     def _adapt(self, target: Target, threads: Threads) -> None:
         model, walkers = self.model, self.state.walkers
@@ -88,6 +119,13 @@ class Adaptive(Chains):
         if model.pooled:
             near = within_reach(recent, typical, _LATE_REACH)
             self.cycle.learn_population(target, walkers, near, history, early, threads)
-        self.cycle.person_moves = PersonMoves.learn(sample, typical, self.keys, self.iteration + 1, threads)
-        if end < self.burn_in:
-            walkers.rescue_stragglers(self.chains)
+        self.cycle.person_moves = PersonMoves.learn(
+            sample, self.modes, typical, self.keys, self.iteration + 1, threads
+        )
+        if end == self.burn_in:
+            return
+        due = max(round(_SEARCH * self.burn_in), min(filter(None, edges)))
+        if end == due and (model.pooled or self.sweeps > 1) and not target.jumps.unimodal:
+            self.search = Search(model, history, walkers, self.modes, self.step)
+        elif end >= due or not model.pooled:
+            self._rescue()

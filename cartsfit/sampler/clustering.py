@@ -19,19 +19,22 @@ class Normals(NamedTuple):
     covariance: Floats
 
 
-def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
-    rows, dimensions, count = sample.shape
+def one_normal(sample: Floats) -> Normals:
     centre = sample.mean(axis=-1, keepdims=True)
-    centred = sample - centre
-    overall = centred @ centred.mT / count
-    overall += np.eye(dimensions) * (_RIDGE * overall + 1e-200)
+    covariance = (sample - centre) @ (sample - centre).mT / sample.shape[-1]
+    covariance += np.eye(sample.shape[1]) * (_RIDGE * covariance + 1e-200)
+    return Normals(np.ones((len(sample), 1)), centre.mT, covariance[:, None])
+
+
+def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
+    (rows, dimensions, count), overall = sample.shape, one_normal(sample)
     if components == 1:
-        return Normals(np.ones((rows, 1)), centre.mT, overall[:, None])
+        return overall
 
     # A normal's log density is linear in these features, so both steps are one matrix product. The sample is
     # whitened first, so that single precision is enough.
-    root = np.linalg.cholesky(overall)
-    z = (np.linalg.inv(root) @ centred).astype(np.float32)
+    root = np.linalg.cholesky(overall.covariance[:, 0])
+    z = (np.linalg.inv(root) @ (sample - overall.mean.mT)).astype(np.float32)
     i, j = np.triu_indices(dimensions)
     products = (z[:, first, None] * z[:, first:] for first in range(dimensions))
     features = np.concatenate([np.ones((rows, 1, count), np.float32), z, *products], axis=1)
@@ -66,4 +69,4 @@ def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
     for _ in range(_ROUNDS):
         normals = maximise(expect(normals))
     covariance = root[:, None] @ normals.covariance @ root.mT[:, None]
-    return Normals(normals.weight, centre.mT + normals.mean @ root.mT, covariance)
+    return Normals(normals.weight, overall.mean + normals.mean @ root.mT, covariance)

@@ -1,10 +1,12 @@
 """What burn-in learns from the chains' recent past, for the moves to use."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cartsfit.sampler.clustering import fit_normals
+from cartsfit.sampler.modes import Mode, with_modes
 from cartsfit.sampler.moves.differential import Archive, Differential
 from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.redraw import Redraw, Ridges
@@ -28,9 +30,15 @@ class PersonMoves(NamedTuple):
 
     @classmethod
     def learn(
-        cls, sample: Floats, typical: TypicalPopulation, keys: Keys, step: int, threads: Threads
+        cls,
+        sample: Floats,
+        modes: Sequence[Sequence[Mode]],
+        typical: TypicalPopulation,
+        keys: Keys,
+        step: int,
+        threads: Threads,
     ) -> "PersonMoves":
-        """From sample[person, coordinate, point]."""
+        """From sample[person, coordinate, point], and each person's modes once they are known."""
         people, dimensions, points = sample.shape
         components = int(
             np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
@@ -42,6 +50,8 @@ class PersonMoves(NamedTuple):
             stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
             warp = Warp.of(own, len(typical.covariance))
             normals = fit_normals(warp.forward(own)[0], components, stream)
+            if any(modes):
+                normals = with_modes(normals, modes[rows], warp, max(map(len, modes)))
             mixture = Surrogate.of(normals, typical._replace(means=typical.means[rows]))
             return (
                 mixture,

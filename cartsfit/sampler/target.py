@@ -24,6 +24,16 @@ class Charts(Protocol):
         """
 
 
+class Jumps(Protocol):
+    """What the model knows of its own modes."""
+
+    @property
+    def unimodal(self) -> bool: ...
+
+    def apply(self, person: int, x: Floats, rng: np.random.Generator) -> Floats | None:
+        """From x[coordinate, point], places from which other modes may be reached; if it knows of any."""
+
+
 class Target(Protocol):
     """The posterior of one or more people. Their first coordinates are the pooled ones."""
 
@@ -33,6 +43,9 @@ class Target(Protocol):
 
     @property
     def charts(self) -> Charts: ...
+
+    @property
+    def jumps(self) -> Jumps: ...
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""

@@ -86,24 +86,21 @@ class Walkers:
         for values in (self.log_prior, self.log_likelihood):
             values[:] = np.take_along_axis(values, sources, axis=-1)
 
-    def rescue_stragglers(self, chains: int) -> None:
-        """Put a chain that lies far below the others in its nearest neighbour's place. Burn-in only."""
+    def rescue_stragglers(self, chains: int, floors: Floats) -> None:
+        """Put a chain that lies far below the others, and below its row's floor, in a neighbour's place."""
         levels = self.log_likelihood[:, :chains]
-        low, high = np.quantile(levels, [0.25, 0.75], axis=1, keepdims=True)
-        straggling = levels < low - 4 * (high - low) - 2
+        straggling = levels < np.minimum(lower_fence(levels), floors)[:, None]
         sources = np.tile(np.arange(self.x.shape[-1]), (len(levels), 1))
         for row, chain in zip(*np.nonzero(straggling), strict=True):
             others = np.flatnonzero(~straggling[row])
             sources[row, chain] = others[np.abs(others - chain).argmin()]
         self.copy_chains(sources)
 
-    def follow_leaders(self, chains: int) -> None:
-        """Put every fourth chain with one of the three best, in case they found a mode. Burn-in only."""
-        leaders = np.argsort(-self.log_likelihood[:, :chains], kind="stable")[:, :3]
-        sources = np.tile(np.arange(self.x.shape[-1]), (len(leaders), 1))
-        followers = np.arange(0, chains, 4)
-        sources[:, followers] = leaders[:, np.arange(len(followers)) % 3]
-        self.copy_chains(sources)
+
+def lower_fence(levels: Floats) -> Floats:
+    """For each row of log likelihoods, one that lies far below them."""
+    low, high = np.quantile(levels, [0.25, 0.75], axis=1)
+    return low - 4 * (high - low) - 2
 
 
 def accepts(log_ratio: Floats, stream: Stream) -> Flags:

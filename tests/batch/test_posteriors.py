@@ -208,13 +208,6 @@ def test_a_unit_that_falls_short_adapts_again_and_stops_at_the_limit():
     assert run.state.chains.burn_in_ends > 60
 
 
-def test_stop_early_waits_where_the_ensembles_disagreed(monkeypatch):
-    monkeypatch.setattr("cartsfit.sampler.annealing._SAME_LEVEL", 0.0)
-    monkeypatch.setattr("cartsfit.sampler.annealing._MOST_ENSEMBLES", 8)
-    result = fit(simulated(SWITCHING, "sampler={stop_early: true, iterations: 1500}", length=1))
-    assert result.iterations >= 1500
-
-
 def test_stop_early_ends_a_unit_once_it_passes():
     result = fit(simulated(SWITCHING, "sampler={stop_early: true}", length=1))
     assert result.verdict.converged

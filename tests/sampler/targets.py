@@ -18,6 +18,7 @@ class Known:
     """Its approximations are itself."""
 
     charts = SimpleNamespace(pivots=())
+    jumps = SimpleNamespace(unimodal=False, apply=lambda person, x, rng: None)
 
     @property
     def rough(self):

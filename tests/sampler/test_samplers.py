@@ -50,7 +50,7 @@ def test_each_ensemble_anneals_into_both_modes():
     annealing = Adaptive(target, ["s"], 100, 0).annealing
     while not annealing.done:
         annealing.advance(target, Threads(1))
-    in_minor_mode = (annealing.attempt.particles.x[:, 0] > 0).mean(axis=1)
+    in_minor_mode = (annealing.particles.x[:, 0] > 0).mean(axis=1)
     assert in_minor_mode.min() > 0.05
     assert in_minor_mode.mean() == pytest.approx(0.2, abs=0.08)
 
