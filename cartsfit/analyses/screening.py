@@ -1,7 +1,6 @@
 """A look at each person's data before the fit. One person with swapped keys can move a whole group."""
 
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -9,15 +8,13 @@ import pyarrow as pa
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study
 from cartsfit.trials import Person
-from cartsfit.trials.records import Mask, some_of
-from cartsfit.trials.response_times import SLOWEST_USUAL
+from cartsfit.trials.other_units import other_unit
+from cartsfit.trials.records import some_of
 
 BELOW_CHANCE_P = 0.001  # for the whole study
 AT_CHANCE_P = 0.05
 FEW_TRIALS = 20  # or a fifth of the median person's
 MANY_TIMEOUTS = 0.2
-FASTEST_USUAL = 0.02  # seconds; a key that is held down repeats no faster
-LEAST_RUN = 6  # of odd RTs in a row, where they fill no block
 
 
 @dataclass(frozen=True)
@@ -117,7 +114,7 @@ def _screened(study: Study, person: Person, threshold: float) -> Screened:
         return row
     rt = person.columns["rt"]
     answered = person.columns["response"] >= 0 if "response" in person.levels else ~np.isnan(rt)
-    problem, oddity = _other_unit(person, study.model.segment), None
+    problem, oddity = other_unit(person, study.model.segment), None
     if (rts := np.sort(rt[scored & answered & ~np.isnan(rt)])).size:
         row = replace(
             row, median_rt=float(np.median(rts)), fastest_rt=float(rts[0]), slowest_rt=float(rts[-1])
@@ -142,44 +139,6 @@ def _screened(study: Study, person: Person, threshold: float) -> Screened:
         elif timeouts > MANY_TIMEOUTS * wanted:
             oddity = _joined(oddity, f"{timeouts / wanted:.0%} timeouts")
     return replace(row, problem=problem, oddity=oddity)
-
-
-def _other_unit(person: Person, segment: str | None) -> str | None:
-    """A change of unit covers a stretch of trials. A lone 60 s is a pause, which a guess explains."""
-    rt = person.columns["rt"]
-    timed = person.wanted & (rt > 0)
-    for odd, how in ((rt > SLOWEST_USUAL, "long"), (rt < FASTEST_USUAL, "short")):
-        odd = odd & timed
-        # Short runs of very fast RTs are key bounces.
-        least_run = LEAST_RUN if how == "long" else 3 * LEAST_RUN
-        if odd.sum() > 1 and (
-            where := _blocks(person, odd, timed, segment) or _runs(person, odd, timed, least_run)
-        ):
-            return f"has RTs in another unit in {where} ({np.median(rt[odd]):.3g} s is far too {how})"
-    return None
-
-
-def _blocks(person: Person, odd: Mask, timed: Mask, segment: str | None) -> str:
-    odds, totals = (np.add.reduceat(each, person.starts[:-1], dtype=np.int64) for each in (odd, timed))
-    filled = np.flatnonzero((2 * odds > totals) & (odds > 1))
-    if not filled.size:
-        return ""
-    if not person.segment_labels:
-        return _runs(person, odd, timed, LEAST_RUN) or "most trials"
-    return f"{segment} {some_of([person.segment_labels[index] for index in filled.tolist()])}"
-
-
-def _runs(person: Person, odd: Mask, timed: Mask, least: int) -> str:
-    rows, odd = person.rows[timed], odd[timed]
-    edges = [0, *(np.flatnonzero(np.diff(odd)) + 1), len(odd)]
-    return some_of(
-        [
-            f"{stop - start:,} trials from {person.origins.place(rows[start])}"
-            for start, stop in pairwise(edges)
-            if odd[start] and stop - start >= least
-        ],
-        most=3,
-    )
 
 
 def _joined(*parts: str | None) -> str:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from cartsfit.design.parameters import Parameter
+from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.learning import LearningModel
 from cartsfit.models.sequential import CONTAMINANT
@@ -21,6 +22,9 @@ from cartsfit.rules.tally import CENSORED, LEAST_CONTAMINANT, RESPONDED, UNSCORE
 from cartsfit.spec.priors import Floats
 from cartsfit.spec.schema import AnyCase, Section
 from cartsfit.trials import Column, Person, Source, Trials
+from cartsfit.trials.other_units import other_unit
+from cartsfit.trials.records import some_of
+from cartsfit.trials.response_times import SLOWEST_USUAL
 
 LOGGING_SLACK = 0.1  # seconds by which a logged RT may exceed the deadline
 MAX_RESPONSES = 64
@@ -66,6 +70,15 @@ def refuse(person: Person, faulty: Flags, column: str, problem: str) -> None:
         raise person.error(int(faulty.argmax()), column, problem)
 
 
+def _in_other_units(people: Sequence[Person], segment: str | None) -> str:
+    found = [
+        f"participant {person.participant!r} {problem}"
+        for person in people
+        if (problem := other_unit(person, segment))
+    ]
+    return f"{some_of(found, separator='; ')}. Convert those RTs, or leave them out with data.exclude"
+
+
 class TimedModel(TimedPresentation, LearningModel):
     Options: ClassVar[type[TimedOptions]] = TimedOptions
     responses: tuple[str, ...]
@@ -104,6 +117,8 @@ class TimedModel(TimedPresentation, LearningModel):
             answered, rt = self.answered(person), person.columns["rt"]
             refuse(person, answered & np.isnan(rt), "rt", "there is a response but no RT")
             late = answered & (rt > deadline + LOGGING_SLACK) & (rt <= self.rt_up_to)
+            if (late & person.wanted & (rt > SLOWEST_USUAL)).any() and other_unit(person, self.segment):
+                raise InputError(_in_other_units(trials.people, self.segment))
             refuse(person, late, "rt", f"the RT is past options.deadline ({deadline:g} s)")
             if asked is None and self.censored_at is None:
                 refuse(person, ~answered, "response" if "response" in person.columns else "rt", _NO_DEADLINE)

@@ -64,6 +64,10 @@ def test_games_in_another_unit_are_named(tmp_path, games, unit):
     mixed.to_csv(tmp_path / "trials.csv", index=False)
     (row,) = screen(load_study(load_spec(spec, [f"data.rt_unit={unit}"])))
     assert f"another unit in game {', '.join(map(str, games))} (" in row.problem
+    if unit == "s":  # those RTs are past any deadline too
+        stopped = run("fit", spec, options__deadline=2.5, status=2).stderr
+        assert f"'usual' {row.problem}" in stopped
+        run("check", spec, options__deadline=2.5, data__exclude__game=games)
     (row,) = screen(load_study(load_spec(spec, [f"data.rt_unit={unit}", "data.columns.game=null"])))
     assert "another unit in" in row.problem
     (row,) = screen(load_study(load_spec(spec, [f"data.rt_unit={unit}", f"data.exclude.game={games}"])))
