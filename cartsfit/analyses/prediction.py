@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cartsfit.trials import Person
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_MOST_RESPONSES_APART = 8
 _OUR_COLUMNS = ("level", "breakdown", "statistic", "trials", "observed", "predicted", "converged", "rt")
 
 
@@ -53,7 +54,11 @@ class Predictor:
         self.columns = list(outcomes)
         graded = self._graded(person, outcomes)
         self.statistics = list(_measures(self.study, person, graded))
-        self.statistics += [f"rt_q{100 * share:.0f}" for share in QUANTILES if "rt" in outcomes]
+        self.statistics += [
+            f"rt_q{100 * share:.0f}{suffix}"
+            for suffix in _distributions(self.study, person, graded)
+            for share in QUANTILES
+        ]
         self.kinds = {name: factor.kind for name, factor in self.bins.factors(person, graded).items()}
         self._checks(person, outcomes, self.study.scored(person))
 
@@ -85,14 +90,14 @@ class Predictor:
         outcomes = self._graded(person, _censored(outcomes, self.study.model.rt_up_to))
         counted = np.broadcast_to(counted, outcomes["correct"].shape)
         measures, factors = _measures(self.study, person, outcomes), self.bins.factors(person, outcomes)
-        stacked, rt = np.array(list(measures.values()), float), measures.get("rt_mean")
-        ranked = () if rt is None else (rt, rising_order(rt))
+        stacked, rt = np.array(list(measures.values()), float), measures.get("rt_mean", np.empty(0))
+        kinds, order = _distributions(self.study, person, outcomes).values(), rising_order(rt)
+        rts = [np.where(kind, rt, np.nan) for kind in kinds]
         checks = []
         for breakdown in self.bins.breakdowns:
             bins, keys = cross({name: factors[name] for name in breakdown}, counted)
             values = [bin_means(stacked, bins, len(keys))]
-            if ranked:
-                values.append(bin_quantiles(*ranked, bins, len(keys), QUANTILES))
+            values += [bin_quantiles(own, order, bins, len(keys), QUANTILES) for own in rts]
             trials = np.bincount(bins[0], minlength=len(keys) + 1)[:-1]
             checks.append(Checks(keys, trials, np.concatenate(values, 1)))
         return checks
@@ -158,6 +163,17 @@ def _measures(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> 
         for name, value in (("correct", 1), ("error", 0)) if graded else ():
             measures[f"rt_mean_{name}"] = np.where(correct == value, rt, np.nan)
     return measures
+
+
+def _distributions(study: Study, person: Person, outcomes: dict[str, np.ndarray]) -> dict[str, Any]:
+    """The trials of each RT distribution, by the ending of its statistics' names."""
+    if "rt" not in outcomes:
+        return {}
+    if study.model.is_graded(person):
+        return {"": True, "_correct": outcomes["correct"] == 1, "_error": outcomes["correct"] == 0}
+    responses = person.levels.get("response", ()) if "response" in outcomes else ()
+    apart = enumerate(responses if len(responses) <= _MOST_RESPONSES_APART else ())
+    return {"": True} | {f"_{label}": outcomes["response"] == code for code, label in apart}
 
 
 class _GroupChecks:

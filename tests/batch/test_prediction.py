@@ -50,13 +50,15 @@ def test_observed_statistics_equal_a_group_by(switching):
         rt_mean=pl.col("rt").mean(),
         rt_mean_correct=pl.col("rt").filter("correct").mean(),
         rt_q90=pl.col("rt").quantile(0.9, "linear"),
+        rt_q30_correct=pl.col("rt").filter("correct").quantile(0.3, "linear"),
+        rt_q70_error=pl.col("rt").filter(~pl.col("correct")).quantile(0.7, "linear"),
     )
     rows = read(store, "predictions", breakdown="post_error")
-    for name in ("accuracy", "rt_mean", "rt_mean_correct", "rt_q90"):
+    for name in ("accuracy", "rt_mean", "rt_mean_correct", "rt_q90", "rt_q30_correct", "rt_q70_error"):
         own = rows.filter(statistic=name).join(expected, on=["participant", "post_error"])
-        assert len(own) == 8 and (own["trials"] == own["trials_right"]).all()
+        assert len(own) == expected[name].count() > 5 and (own["trials"] == own["trials_right"]).all()
         assert own["observed"].to_list() == pytest.approx(own[name].to_list())
-        means = expected.group_by("group", "post_error").agg(pl.col(name).mean())
+        means = expected.drop_nulls(name).group_by("group", "post_error").agg(pl.col(name).mean())
         groups = rows.filter(statistic=name, level="group").join(means, on=["group", "post_error"])
         assert groups["observed"].to_list() == pytest.approx(groups[name].to_list())
         assert (groups["converged"] == (groups["group"] == "older")).all()
