@@ -1,8 +1,9 @@
 """What the standard models share: any kind of table, and trials that are sorted and counted."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -45,6 +46,7 @@ class StandardModel(TimedModel):
     Options = StandardOptions
     segment: str | None = None
     task: Task
+    slowdowns: ClassVar[Mapping[str, float]] = {}  # by the variability that brings each, unless it is 0
 
     def read_columns(self, source: Source) -> Sequence[Column]:
         asked = self.options.responses
@@ -78,8 +80,16 @@ class StandardModel(TimedModel):
     def active_parameters(self) -> Sequence[Parameter]:
         return [replace(each, by_trial=True) for each in super().active_parameters()]
 
+    def cost(self, parameters: Sequence[Parameter]) -> float:
+        in_use = (each.name for each in parameters if each.fixed != 0)
+        return self.nanoseconds * math.prod(self.slowdowns.get(name, 1.0) for name in in_use)
+
     def describe(self, person: Person) -> Columns:
-        return self.task.describe(person)
+        """With the correct response as `stimulus`, on a task's table that does not spell it out."""
+        described = self.task.describe(person)
+        if described and not self.by_accuracy:
+            described["stimulus"] = np.array(self.responses)[self.task.calls(person)["matches"]]
+        return described
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
         return self.task.accuracy(person, outcomes)

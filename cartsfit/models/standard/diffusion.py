@@ -10,7 +10,7 @@ from cartsfit.models.standard import kernel
 from cartsfit.models.standard.base import T0, StandardModel
 from cartsfit.rules.wiener import WIENER
 from cartsfit.spec.links import LOG, LOGIT
-from cartsfit.trials import Column, Person, Source
+from cartsfit.trials import Column, Person, Source, Trials
 from cartsfit.trials.records import some_of
 
 _USUAL_DRIFT = 1.5  # toward the correct response
@@ -30,11 +30,15 @@ class Diffusion(StandardModel):
     recursion = staticmethod(kernel.diffusion_recursion)
     usual_contaminant = 0.02
     nanoseconds = 3.0
+    slowdowns = {"sv": 1.2, "sw": 2.5, "st0": 6.0}  # noqa: RUF012
     title = "the diffusion model (Ratcliff, 1978), with unit noise,"
     labels = {  # noqa: RUF012
-        "v": "drift v",
+        "v": "drift rate v",
         "a": "boundary separation a",
         "w": "relative start w",
+        "sv": "SD of drifts sv",
+        "sw": "range of starts sw",
+        "st0": "range of non-decision times st0",
     }
     units = {**StandardModel.units, "st0": "s"}  # noqa: RUF012
 
@@ -51,6 +55,19 @@ class Diffusion(StandardModel):
         v = replace(v, typical=_USUAL_DRIFT) if self.by_accuracy else replace(v, typical_effects=effects)
         self.parameters = (v, *others)
         return columns
+
+    def settle(self, trials: Trials) -> None:
+        super().settle(trials)
+        called = self.task.calls(trials.people[0]).get("matches", ())
+        self.either_is_correct = 0 in called and 1 in called
+
+    def notes(self, parameters: Sequence[Parameter]) -> list[str]:
+        if not self.either_is_correct or "v" in self.slopes.parameters:
+            return []
+        return [
+            "v is the same on all of a person's trials, so the model ignores which response is correct and"
+            " predicts chance accuracy. Write parameters: {v: {formula: stimulus}}."
+        ]
 
     def observe(self, person: Person, scored: Flags) -> Columns:
         return super().observe(person, scored) | {"upper": self.given(person) == 1}

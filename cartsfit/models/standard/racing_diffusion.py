@@ -27,5 +27,6 @@ class RacingDiffusion(StandardRace):
     )
     decide = staticmethod(kernel.decide_by_racing_diffusion)
     nanoseconds = 3.0
+    slowdowns = {"A": 3.0}  # noqa: RUF012
     title = "the racing diffusion model (Tillman, Van Zandt & Logan, 2020), with unit noise,"
-    labels = {"v": "drift v", "B": "threshold gap B", "A": "range of starts A"}  # noqa: RUF012
+    labels = {"v": "drift rate v", "B": "threshold gap B", "A": "range of starts A"}  # noqa: RUF012
