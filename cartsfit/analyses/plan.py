@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.analyses.placeholders import lacks_outcomes, with_placeholders
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import Study, load_study
 from cartsfit.models.base import Columns, Model
 from cartsfit.models.loading import load_model
 from cartsfit.spec.priors import Prior
-from cartsfit.spec.schema import SimulateSpec, Spec
+from cartsfit.spec.schema import DataSpec, SimulateSpec, Spec
 from cartsfit.spec.validation import suggest, validate
 from cartsfit.trials import Column, Source, names_in, open_source
 from cartsfit.trials.exporting import labelled
@@ -70,9 +69,9 @@ def _numbered_people(asked: SimulateSpec) -> People:
 
 def _one_sequence(kind: type[Model], options: Any, asked: SimulateSpec, rng: np.random.Generator) -> Columns:
     segments, has_design = asked.blocks or asked.games, kind.design.__qualname__ != Model.design.__qualname__
-    if has_design and asked.trials:
+    if has_design and asked.trials and kind.segment:
         raise InputError("simulate.trials: this model has a design of its own, in 'blocks' or 'games'")
-    if has_design:
+    if has_design and not asked.trials:
         return kind.design(rng, options, segments=segments)
     if not asked.trials:
         raise InputError(
@@ -93,7 +92,8 @@ def own_design(spec: Spec, rng: np.random.Generator) -> Study:
     """The spec's own trials, which need no outcomes. The `simulate` block adds only what they lack."""
     source, asked = open_source(spec.data), spec.simulate
     repeated = bool(asked.conditions) and not source.has("condition")
-    if not (repeated or lacks_outcomes(spec, source)) and all(map(source.has, added_columns(asked))):
+    lacks_outcomes = load_model(spec).stand_ins(spec, source) is not None
+    if not (repeated or lacks_outcomes) and all(map(source.has, added_columns(asked))):
         return load_study(spec, extra=kept_columns(spec))
     table = _whole_table(source)
     if repeated:
@@ -120,10 +120,22 @@ def _whole_table(source: Source) -> pa.Table:
 
 
 def _load_plan(spec: Spec, data: TableData) -> Study:
-    spec = spec.model_copy(update={"data": data})
-    if planned := lacks_outcomes(spec, open_source(data)):
-        spec = with_placeholders(spec, data)
-    return load_study(spec, extra=kept_columns(spec), planned=planned)
+    """An outcome that is still to be drawn gets a stand-in, if a filter or the model has to read it."""
+    kind, source, table = load_model(spec), open_source(data), data.table
+    stand_ins = kind.stand_ins(spec, source)
+    columns, options = stand_ins or ({}, {})
+    if stand_ins:
+        columns |= {name: 1.0 for name in _filtered(data) if name in kind.outcomes and not source.has(name)}
+    for name, value in columns.items():
+        table = table.append_column(name, pa.repeat(value, len(table)))
+    data = data.model_copy(update={"table": table, "rt_unit": "s" if "rt" in columns else data.rt_unit})
+    spec = spec.model_copy(update={"data": data, "options": spec.options | options})
+    return load_study(spec, extra=kept_columns(spec), planned=stand_ins is not None)
+
+
+def _filtered(data: DataSpec) -> list[str]:
+    with about("data"):
+        return [*names_in(data.score_where or "1"), *names_in(data.keep_rows or "1"), *data.include]
 
 
 def covariates_of(asked: SimulateSpec) -> list[str]:
@@ -137,10 +149,7 @@ def added_columns(asked: SimulateSpec) -> list[str]:
 
 def kept_columns(spec: Spec) -> list[Column]:
     """What a simulated table needs besides the model's columns, to be fitted as the real one is."""
-    data = spec.data
-    with about("data"):
-        filtered = [*names_in(data.score_where or "1"), *names_in(data.keep_rows or "1"), *data.include]
-    names = dict.fromkeys([*COUNTERS, *added_columns(spec.simulate), *filtered])
+    names = dict.fromkeys([*COUNTERS, *added_columns(spec.simulate), *_filtered(spec.data)])
     ours = (*IDENTIFIERS, *load_model(spec).outcomes)
     return [Column(name, "auto", required=False, nullable=True) for name in names if name not in ours]
 

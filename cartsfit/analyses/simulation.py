@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from cartsfit.analyses.placeholders import without_placeholders
 from cartsfit.analyses.plan import covariates_of, kept_columns, plan_of
 from cartsfit.analyses.truth import Truth
 from cartsfit.design.identifiers import as_read
@@ -72,7 +71,7 @@ def simulate_people(plan: Study, rng: np.random.Generator) -> Simulated:
 def simulate_outcomes(study: Study, values: Floats, rng: np.random.Generator) -> Simulated:
     """Each person's own sequence with new outcomes, from values[person, parameter]."""
     twins = [
-        without_placeholders(study, person, study.model.twin(person, study.scored(person), own, rng))
+        study.model.twin(person, study.scored(person), own, rng)
         for person, own in zip(study.people, values, strict=True)
     ]
     return Simulated(study.subset(twins), values)

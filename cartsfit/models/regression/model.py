@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from cartsfit.design.formula import evaluate, sides_of, variables_of
+from cartsfit.design.formula import evaluate, parse, sides_of, variables_of
+from cartsfit.design.group import INTERCEPT
 from cartsfit.design.parameters import Parameter
 from cartsfit.design.table import Table
 from cartsfit.errors import InputError
@@ -19,14 +20,16 @@ from cartsfit.models.regression.parameters import OUTCOME, RESIDUAL_SD, paramete
 from cartsfit.models.regression.presentation import RegressionPresentation
 from cartsfit.models.tasks import car
 from cartsfit.spec.priors import Floats
-from cartsfit.spec.schema import AnyCase, Section
+from cartsfit.spec.schema import AnyCase, Section, Spec
+from cartsfit.spec.validation import validate
 from cartsfit.trials import Column, Person, Source, Trials, expressions, names_in
 from cartsfit.trials.records import about
 from cartsfit.trials.source import IDENTIFIERS
 
 RESERVED = ("chain", "draw", "converged", "log_likelihood", RESIDUAL_SD.name)  # columns of the draws
 MOST_CELL_VALUES = 12  # `predict` breaks down by the variables that have no more values than this
-CAR_DERIVED = (*car.DESCRIBED, "d_recombined", "d_new", "old", "correct")
+_FROM_RESPONSE = ("old", "correct")
+CAR_DERIVED = (*car.DESCRIBED, "d_recombined", "d_new", *_FROM_RESPONSE)
 # What can be undone, to simulate the column behind an outcome.
 SCALES = {"": (np.positive, np.positive), "log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
 _SCALED = re.compile(r"(?:np\.)?(log|log1p)\(`?([^`()]+)`?\)")
@@ -46,14 +49,42 @@ class Regression(RegressionPresentation, LinearModel):
     nanoseconds = 1.0
     unimodal = True
 
-    def read_columns(self, source: Source) -> Sequence[Column]:
+    def __init__(self, name: str, options: Any) -> None:
+        super().__init__(name, options)
         with about("options.formula"):
-            self.left, self.right = sides_of(self.options.formula)
-            self.outcome_variables, self.predictor_variables = (
-                variables_of(self.left),
-                variables_of(self.right),
-            )
+            self.left, self.right = sides_of(options.formula)
+            self.outcome_variables, self.predictor_variables = map(variables_of, (self.left, self.right))
         self.parameters = [replace(OUTCOME, formula=self.right)]
+
+    @classmethod
+    def stand_ins(cls, spec: Spec, source: Source) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        model = cls(spec.model, validate(cls.Options, spec.options, "options"))
+        name = next(iter(model.outcome_variables), "participant")
+        if source.has(name) or (name in _FROM_RESPONSE and source.has("response")):
+            return None
+        family = model.options.family or ("logistic" if name in _FROM_RESPONSE else "linear")
+        if name in _FROM_RESPONSE and source.has("item_a"):
+            return {"response": "old"}, {"family": family}
+        return {name: model._planned_outcome(spec) if family == "linear" else 1.0}, {"family": family}
+
+    def _planned_outcome(self, spec: Spec) -> float:
+        """The intercept, which should pass any bound on the outcome."""
+        asked = spec.simulate
+        given = {name: each.fixed for name, each in spec.parameters.items() if each.fixed is not None}
+        for values in (*(each.values for each in asked.groups.values()), asked.values):
+            given |= values
+        given |= asked.effects.get(OUTCOME.name, {})
+        has_intercept = "1" in map(str, parse(self.right))
+        if given.pop(RESIDUAL_SD.name, None) is None or (has_intercept and INTERCEPT not in given):
+            raise InputError(
+                f"simulate: with no data, nothing says what scale {self.left} has. Give simulate.values"
+                " for Intercept and residual_sd, or set options.family: logistic"
+            )
+        natural = SCALES[self._source[0] if self._source else ""][1]
+        with np.errstate(over="ignore"):
+            return float(natural(given.get(INTERCEPT, np.mean(list(given.values()) or 1.0))))
+
+    def read_columns(self, source: Source) -> Sequence[Column]:
         named = [*self.outcome_variables, *self.predictor_variables, *names_in(self.options.where or "1")]
         # A file's own column comes before a derived one of its name.
         derived = [name for name in named if name in CAR_DERIVED and not source.has(name)]
@@ -88,7 +119,7 @@ class Regression(RegressionPresentation, LinearModel):
         rows = np.concatenate([person.rows for person in trials.people])
         self.by_row = np.full(rows.max() + 1, np.nan)
         self.by_row[rows[kept]] = outcome[kept]
-        shown = [name for name in self.predictor_variables if name not in ("rt", "old", "correct")]
+        shown = [name for name in self.predictor_variables if name not in ("rt", *_FROM_RESPONSE)]
         self.cells = (
             tuple(name for name in shown if len(np.unique(table.columns[name][kept])) <= MOST_CELL_VALUES),
         )
@@ -150,7 +181,7 @@ class Regression(RegressionPresentation, LinearModel):
 
     def describe(self, person: Person) -> Columns:
         columns = self._car_columns(person) if self.is_car else {}
-        outcomes = {"old", "correct"} - set(self.predictor_variables)
+        outcomes = set(_FROM_RESPONSE) - set(self.predictor_variables)
         return {name: values for name, values in columns.items() if name not in outcomes}
 
     def scored(self, person: Person, eligible: Flags) -> Flags:
@@ -187,7 +218,7 @@ class Regression(RegressionPresentation, LinearModel):
         }
 
     def outcome(self, person: Person, choices: NDArray[np.int64], values: Floats) -> Columns:
-        """Trials that are not scored keep their outcomes."""
+        """Trials that are not scored keep their outcomes. In a plan they have none."""
         if self._source is None:
             raise InputError(
                 f"options.formula: {self.left} cannot be simulated; that takes an outcome that is a column,"
@@ -196,14 +227,16 @@ class Regression(RegressionPresentation, LinearModel):
         (scale, name), linear = self._source, self.options.family == "linear"
         drawn = SCALES[scale][1](values) if linear else values
         if name in self.derived:
-            if name not in ("old", "correct") or linear:
+            if name not in _FROM_RESPONSE or linear:
                 raise InputError(
                     f"options.formula: a {self.options.family} model of {name!r} draws no responses"
                 )
             drawn = drawn == self.describe(person)["intact"] if name == "correct" else drawn
             name = "response"
-        drawn = np.where(self.scored(person, np.ones(len(person.rows), bool)), drawn, person.columns[name])
-        return {name: drawn.astype(float if linear else person.columns[name].dtype)}
+        dtype = np.dtype(float) if linear else person.columns[name].dtype
+        unscored = (np.nan if dtype.kind == "f" else -1) if self.planned else person.columns[name]
+        drawn = np.where(self.scored(person, np.ones(len(person.rows), bool)), drawn, unscored)
+        return {name: drawn.astype(dtype)}
 
     def accuracy(self, person: Person, outcomes: Mapping[str, NDArray[Any]]) -> Floats:
         if self.is_car and "response" in outcomes:
