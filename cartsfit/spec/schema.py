@@ -188,7 +188,9 @@ class ParameterSpec(TermSpec):
 class SamplerSpec(Section):
     """How long to sample, and what to keep."""
 
-    chains: int = Field(default=100, le=MAX_CHAINS, description="The number of chains.")
+    chains: int = Field(
+        default=96, le=MAX_CHAINS, description="The number of chains. A multiple of 32 wastes no time."
+    )
     iterations: int = Field(default=2500, ge=1, le=MAX_ITERATIONS, description="Burn-in included.")
     burn_in: int = Field(default=500, ge=0, description="Iterations that adapt and are not kept.")
     max_iterations: int = Field(

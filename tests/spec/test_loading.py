@@ -23,7 +23,7 @@ def load(tmp_path):
 def test_defaults_and_paths(load, tmp_path):
     spec = load(LEAST)
     assert (spec.data.path, spec.output) == (tmp_path / "trials.csv", tmp_path / "results" / "study")
-    assert (spec.sampler.chains, spec.sampler.iterations, spec.sampler.burn_in) == (100, 2500, 500)
+    assert (spec.sampler.chains, spec.sampler.iterations, spec.sampler.burn_in) == (96, 2500, 500)
     assert load(LEAST, "model=Mine.py").model == str(tmp_path / "Mine.py")
     assert load(LEAST, "output=../out").output == tmp_path.parent / "out"
     assert pickle.loads(pickle.dumps(spec)) == spec

@@ -34,7 +34,7 @@ options:
 #   tau: {mu: "normal(-2, 1)", sigma: "half_normal(1)"}
 
 sampler:
-  chains: 100
+  chains: 96
   iterations: 2500            # burn-in included
   burn_in: 500
   seed: 1

@@ -36,7 +36,7 @@ options:
 #   alpha: {formula: switch}  # a threshold that differs on switch trials
 
 sampler:
-  chains: 100
+  chains: 96
   iterations: 2500            # burn-in included
   burn_in: 500
   seed: 1
