@@ -12,7 +12,7 @@ STARTERS = Path(__file__).with_name("starters")
 
 
 @click.command()
-@click.argument("task", type=click.Choice(["car", "switching"], case_sensitive=False))
+@click.argument("task", type=click.Choice(["car", "switching", "diffusion"], case_sensitive=False))
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def command(task: str, folder: Path) -> None:
     """Write a commented config.yaml and sample data that run as they are."""

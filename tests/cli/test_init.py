@@ -5,7 +5,7 @@ import pytest
 from tests.cli.samples import SAMPLES, run
 
 
-@pytest.mark.parametrize("task", ["car", "switching"])
+@pytest.mark.parametrize("task", ["car", "switching", "diffusion"])
 def test_what_init_writes_runs(tmp_path, task):
     folder = tmp_path / "my study"
     run("init", task, folder)
@@ -15,7 +15,7 @@ def test_what_init_writes_runs(tmp_path, task):
     assert "older" in output
 
 
-@pytest.mark.parametrize("task", ["car", "switching"])
+@pytest.mark.parametrize("task", ["car", "switching", "diffusion"])
 def test_the_commented_keys_are_valid(tmp_path, task):
     run("init", task, tmp_path)
     config = tmp_path / "config.yaml"
