@@ -136,7 +136,7 @@ def _bayes_factors(study: Study, store: Store, draws: Mapping[str, Floats]) -> d
     conditionals = replace(prior, covariates=covariates).conditional_effects(
         np.asarray(projected), population.unname(draws), weights
     )
-    priors = weights @ prior.mean, np.vecdot(weights, np.linalg.solve(prior.precision, weights.T).T)
+    priors = weights @ prior.mean, prior.variances(weights)
     names = [each.name for each, chosen in zip(population.locations, tested, strict=True) if chosen]
     return {
         name: {"bayes_factor": factor, "bayes_factor_bound": "at least" if is_bound else None}

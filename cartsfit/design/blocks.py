@@ -33,7 +33,7 @@ def correlate(submodels: Sequence[Submodel], asked: str | Sequence[str]) -> tupl
                     f"correlations: {each.name!r} is not pooled with a half_t prior on its sigma, which a"
                     f" correlation needs (it has {each.describe()})"
                 )
-            elif each.pooled and (asked == "all" or len(submodel.coefficients) > 1):
+            elif each.pooled and (asked == "all" or (submodel.slopes and submodel.has_written_spread(index))):
                 notes.append(f"{each.name} is correlated with nothing, since its sigma is not a half_t.")
     if asked not in ("own", "none") and len(members[""]) < 2:
         raise InputError("correlations: it takes two pooled coefficients with half_t priors on their sigmas")

@@ -53,6 +53,10 @@ class PopulationPrior:
         """The coordinates of each correlation."""
         return [pair for block in self.blocks for pair in combinations(block, 2)]
 
+    def variances(self, weights: Floats) -> Floats:
+        """Of each combination in `weights @ effects`."""
+        return np.vecdot(weights, np.linalg.solve(self.precision, weights.T).T)
+
     def draw(self, rng: np.random.Generator, count: int) -> PopulationDraws:
         noise = rng.normal(size=(len(self.mean), count))
         effects = self.mean[:, None] + np.linalg.solve(np.linalg.cholesky(self.precision).T, noise)
