@@ -35,19 +35,22 @@ def wiener_density(t, upper, v, a, w):
 
 
 def wiener_survival(t, v, a, w):
-    """The long-time series of both densities, integrated from t onwards, with digits for what cancels."""
+    """The mass that is still between the bounds, by the method of images, with digits for what cancels."""
     if t <= 0:
         return mp.mpf(1)
-    digits = DIGITS + int((abs(v) * a + min(v * v * t, a * a / t)) / 2)
+    digits = DIGITS + int(2.2 * t / a**2)
     with mp.workdps(digits):
         t, v, a, w = map(mp.mpf, (t, v, a, w))
-        total = mp.mpf(0)
-        for k in range(1, 3 + int(a * mp.sqrt(digits / (2 * t)))):
-            rate = (v**2 + (k * mp.pi / a) ** 2) / 2
-            lower = mp.exp(-v * a * w) * mp.sinpi(k * w)
-            upper = mp.exp(v * a * (1 - w)) * mp.sinpi(k * (1 - w))
-            total += mp.pi / a**2 * k * (lower + upper) * mp.exp(-rate * t) / rate
-        return total
+        if v < 0:  # the mirror image
+            v, w = -v, 1 - w
+
+        def mass(start):
+            low, high = ((bound - start - v * t) / mp.sqrt(t) for bound in (0, a))
+            inside = mp.ncdf(-low) - mp.ncdf(-high) if low > 0 else mp.ncdf(high) - mp.ncdf(low)
+            return mp.exp(v * (start - w * a)) * inside
+
+        reach = 3 + int(mp.sqrt(2 * digits * t) / a)
+        return mp.fsum(mass((2 * k + w) * a) - mass((2 * k - w) * a) for k in range(-reach, reach + 1))
 
 
 def unit(vector):

@@ -73,8 +73,8 @@ def test_the_reference_pages_commands(tmp_path, monkeypatch):
             run("simulate", "config.yaml", "-o", "trials.csv")
         run("fit", f"{name}.yaml", "--allow-unconverged")
     pages = [page for page in PAGES if page.name not in ("README.md", "tutorial.md")]
-    shown = {tuple(words) for page in pages for words in commands(page, "cartsfit")}
-    for words in sorted(shown):
+    shown = dict.fromkeys(tuple(words) for page in pages for words in commands(page, "cartsfit"))
+    for words in shown:
         run(*(word for word in words if word != "--submit"), status=3 if words[0] == "fit" else 0)
     assert {"predict", "compare", "export", "recover", "report", "slurm"} <= {words[0] for words in shown}
 

@@ -186,7 +186,7 @@ class Study:
 
     def cost(self, person: Person) -> float:
         """Rough seconds for one evaluation of one chain, the same on every machine."""
-        return 1e-9 * self.model.nanoseconds * len(person.wanted)
+        return 1e-9 * self.model.cost(self.parameters) * len(person.wanted)
 
     def fingerprint(self, person: Person) -> str:
         """Changes with the data that the model reads. Stored results are found by it: keep it stable."""

@@ -13,7 +13,15 @@ from cartsfit.fitting.units import Unit, count_units, name_units
 from cartsfit.store import guard
 from cartsfit.store.folder import FORMAT_VERSION
 from cartsfit.store.identity import LENGTHS, Stamp, said_in
-from cartsfit.store.names import ANALYSES, MAIN_TABLES, ORIGIN, RECOVERY, TABLES, UNIT_FILES
+from cartsfit.store.names import (
+    ANALYSES,
+    MAIN_TABLES,
+    ORIGIN,
+    PRIOR_PREDICTIONS,
+    RECOVERY,
+    TABLES,
+    UNIT_FILES,
+)
 from cartsfit.store.provenance import data_settings_of, package_versions
 from cartsfit.store.results import Store
 
@@ -94,10 +102,10 @@ def clear(store: Store, units: Sequence[Unit], force: bool, say: Callable[[str],
     departed = guard.departed(store)
     _announce(store, units, stale, departed, say)
     if stale or store.missing:
-        # A recovery on the data's own design names people too.
-        analyses = files.find(
-            *ANALYSES, *[RECOVERY] * bool(departed and not store.study.spec.simulate.groups)
-        )
+        analyses = files.find(*ANALYSES)
+        if departed:  # these name people too, but for a recovery with a design of its own
+            analyses += files.find(PRIOR_PREDICTIONS)
+            analyses += [] if store.study.spec.simulate.groups else files.find(RECOVERY)
         if names := dict.fromkeys(path.relative_to(files.root).parts[0] for path in analyses):
             say(f"Removing what was made from the old results: {', '.join(names)}")
         files.remove([*files.find(*TABLES), *analyses])

@@ -21,8 +21,17 @@ MAIN_TABLES = (
 )
 TABLES = (*MAIN_TABLES, "derived/*")
 # What later commands make of the draws.
-ANALYSES = ("report.html", "figures/*", "figures/.figures", "predictions*.parquet", "comparison.parquet")
+ANALYSES = (
+    "report.html",
+    "figures/*",
+    "figures/.figures",
+    "predictions*.parquet",
+    "comparison.parquet",
+    "sensitivity.parquet",
+)
+# What needs no fit.
 RECOVERY = "recovery*.parquet"
+PRIOR_PREDICTIONS = "prior_predictions*.parquet"
 UNIT_FILES = ("draws/*/*", "state/units/*")
 
 # In a table's metadata.

@@ -163,7 +163,7 @@ def test_a_person_with_no_scored_trial_is_named_and_changes_no_group_result(tmp_
 
 
 def test_too_many_groups_are_refused_before_fitting(tmp_path):
-    project = Project(tmp_path, {f"p{index}": f"g{index}" for index in range(51)})
+    project = Project(tmp_path, {f"p{index}": f"g{index}" for index in range(501)})
     for command in ("check", "fit"):
-        assert "51 group(s)" in project.run(command, status=2).stderr
+        assert "501 groups × conditions is over the limit of 500" in project.run(command, status=2).stderr
     assert not project.output.exists()

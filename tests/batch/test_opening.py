@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 from cartsfit.errors import InputError
+from cartsfit.fitting import designing
 from cartsfit.fitting import study as studies
 from cartsfit.models.task_switching.model import TaskSwitching
 from cartsfit.spec.priors import parse_prior
@@ -20,13 +21,13 @@ from tests.batch.projects import PEOPLE, Project, meddle
 def test_new_defaults_change_no_stored_result(reference, tmp_path, monkeypatch, formulas):
     project = Project(tmp_path, pooling="group", parameters={"tau_u": {"mu": "normal(0, 2)"}, **formulas})
     project.fit("-j1")
-    before, default = settings_of(project.study()), studies.with_default_priors
+    before, default = settings_of(project.study()), designing.with_default_priors
 
     def with_other_priors(parameter, link):
         usual = default(parameter, link)
         return usual if parameter.name in formulas else replace(usual, sigma=parse_prior("half_normal(7)"))
 
-    monkeypatch.setattr(studies, "with_default_priors", with_other_priors)
+    monkeypatch.setattr(designing, "with_default_priors", with_other_priors)
     monkeypatch.setattr(TaskSwitching, "rt_min", 0.5)
     now = settings_of(project.study())
     assert now["rt_min"] != before["rt_min"] and now["parameters"]["tau_u"] != before["parameters"]["tau_u"]

@@ -46,6 +46,10 @@ def fit(study):
     return finish(UnitRun(study))
 
 
+def logit_normal(sd, high=1.0, mean=0):
+    return stats.johnsonsb(-mean / sd, 1 / sd, scale=high)
+
+
 SWITCHING_PRIORS = {
     **dict.fromkeys(["theta_c", "theta_o", "alpha"], stats.halfnorm(scale=5)),
     **dict.fromkeys(["gamma_v", "tau_u", "gamma_u"], stats.uniform(0, 10)),
@@ -54,17 +58,14 @@ SWITCHING_PRIORS = {
     ),
     "sigma": stats.uniform(0, 2),
     "t0": stats.uniform(0, 1),
+    "contaminant": logit_normal(1.25, mean=-4),
 }
-
-
-def logit_normal(sd, high=1.0):
-    return stats.johnsonsb(0, 1 / sd, scale=high)
-
 
 TCM_PRIORS = {
     **dict.fromkeys(["lambda", "alpha", "kappa", "gamma", "tau", "nu", "a"], stats.lognorm(2, scale=np.e)),
     **dict.fromkeys(["rho", "w"], logit_normal(2)),
     "t0": logit_normal(1.4, 1.5),
+    "contaminant": SWITCHING_PRIORS["contaminant"],
 }
 OWN_PRIORS = {
     "a": ("gamma(3, 2)", stats.gamma(3, scale=0.5)),
@@ -115,7 +116,7 @@ def test_the_charts_jacobian_is_that_of_finite_differences(charted, seed):
     x, step = charted.draw_unpooled(0, np.random.default_rng(seed), 2), 1e-7
 
     def jacobian_less_ours(point):
-        around = point[:, None] + step * np.c_[np.zeros(16), np.eye(16)]
+        around = point[:, None] + step * np.c_[np.zeros(len(point)), np.eye(len(point))]
         values, log_prior = (each[0] for each in charted.decode(None, around[None]))
         prior = sum(SWITCHING_PRIORS[name].logpdf(values[i, 0]) for i, name in enumerate(charted.study.names))
         return np.linalg.slogdet(values[:, 1:] - values[:, :1]).logabsdet + prior - log_prior[0]
