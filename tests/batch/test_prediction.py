@@ -133,7 +133,7 @@ def test_timeouts_and_fast_responses_are_treated_alike_in_data_and_simulations(t
     spec = write_spec(
         tmp_path, model="tcm", options={"deadline": 1.2}, data={"rt_min": 0.45}, simulate=values
     )
-    store = plant(spec, near(simulate(spec), 0.001))
+    store = plant(spec, near(simulate(spec, seed=2), 0.001))
     run("predict", spec.path)
     rows = read(store, "predictions", level="group")
     assert (
