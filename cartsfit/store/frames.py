@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cartsfit.files import atomic
 from cartsfit.store.names import DIGEST_KEY
@@ -33,9 +32,3 @@ def write_table(path: Path, table: Any, digest: str | None = None) -> None:
     """To a file that the user named. Files in a results folder go through `Folder.write_table`."""
     with atomic(path) as temporary:
         write_parquet(temporary, table, {DIGEST_KEY: digest} if digest else {})
-
-
-def read_rows(path: Path, **equal: object) -> list[dict[str, Any]]:
-    """The rows that hold these values."""
-    filters = [(name, "=", value) for name, value in equal.items()] or None
-    return pq.read_table(path, filters=filters, use_threads=False).to_pylist()
