@@ -7,10 +7,20 @@ from cartsfit.errors import ConvergenceWarning, InputError, RunError
 
 if TYPE_CHECKING:
     from cartsfit.api.result import Fit
-    from cartsfit.api.verbs import compare, fit, load, simulate
+    from cartsfit.api.verbs import compare, fit, load, predict_prior, simulate
 
 __version__ = "0.3.0"
-__all__ = ["ConvergenceWarning", "Fit", "InputError", "RunError", "compare", "fit", "load", "simulate"]
+__all__ = [
+    "ConvergenceWarning",
+    "Fit",
+    "InputError",
+    "RunError",
+    "compare",
+    "fit",
+    "load",
+    "predict_prior",
+    "simulate",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Writing the tables and the manifest from stored results."""
 
 from functools import partial
+from typing import Any
 
 from cartsfit.analyses.screening import people_table
 from cartsfit.analyses.summaries import write_tables
@@ -35,6 +36,14 @@ def write_outputs(store: Store, jobs: int | None) -> None:
 
 
 SUMMARIES = Summaries(unit_summary, write_outputs)
+
+
+def current_manifest(store: Store) -> dict[str, Any]:
+    """It is written last, so it vouches for the tables."""
+    manifest = store.files.read_manifest()
+    if manifest["digest"] != store.digest:
+        raise RunError(f"the tables in {store.folder} are out of date. Run `cartsfit summarize`")
+    return manifest
 
 
 def summarize(store: Store, jobs: int | None = None) -> Store:

@@ -8,6 +8,10 @@ import pandas as pd
 from cartsfit.fitting.study import Study
 
 
+def three_digits(value: float) -> str:
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e12 else f"{value:#.3g}"
+
+
 def estimate_text(median: float, low: float, high: float, *, interval: bool = True) -> str:
     """With enough decimals for two digits of the interval's width."""
     if math.isnan(median):

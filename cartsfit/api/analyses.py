@@ -10,14 +10,20 @@ import pandas as pd
 import pyarrow as pa
 
 from cartsfit.analyses.comparison import compare
+from cartsfit.analyses.documents import WRITERS
 from cartsfit.analyses.evaluation import evaluate_trials, posterior_medians
 from cartsfit.analyses.given import GivenValues
+from cartsfit.analyses.manuscript import long_table, printed_tables
+from cartsfit.analyses.outputs import current_manifest
 from cartsfit.analyses.prediction import predict
+from cartsfit.analyses.prior import PriorStore
+from cartsfit.analyses.sensitivity import sensitivity
 from cartsfit.errors import InputError
+from cartsfit.files import atomic
 from cartsfit.fitting.study import load_study
 from cartsfit.spec.schema import Spec
 from cartsfit.store.frames import write_table
-from cartsfit.store.opening import open_results
+from cartsfit.store.opening import open_results, open_store
 from cartsfit.store.results import Store
 from cartsfit.trials import Column
 from cartsfit.trials.exporting import check_destination, export_table
@@ -26,18 +32,44 @@ from cartsfit.trials.source import IDENTIFIERS
 
 
 def write_predictions(
-    spec: Spec, by: Sequence[str], draws: int, output: Path | None, jobs: int | None
+    spec: Spec, by: Sequence[str], draws: int, output: Path | None, jobs: int | None, *, prior: bool = False
 ) -> tuple[Store, Path, pa.Table]:
     """The fit, the file, and the groups' rows of it. Each of `by` may name several columns, with commas."""
     asked = list(dict.fromkeys(name.strip() for names in by for name in names.split(",") if name.strip()))
     names = [name for name in asked if name.lower() not in IDENTIFIERS]  # every table is split by those
-    store = open_results(spec, extra=[Column(name, "auto", False, True) for name in names])
+    extra = [Column(name, "auto", False, True) for name in names]
+    store = (
+        PriorStore(open_store(spec, extra=extra).study, draws) if prior else open_results(spec, extra=extra)
+    )
     suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
-    path = _destination([store], f"predictions{suffix}.parquet", output)
+    path = _destination([store], f"{'prior_' * prior}predictions{suffix}.parquet", output)
     breakdowns = [tuple(names)] if asked else store.study.model.cells
     with nullcontext(output) if output else store.files.writing(path) as file:
         groups = predict(store, file, breakdowns, draws, jobs)
     return store, path, groups
+
+
+def write_sensitivity(store: Store, output: Path | None, jobs: int | None) -> tuple[Path, pd.DataFrame]:
+    path, table = _destination([store], "sensitivity.parquet", output), sensitivity(store, jobs)
+    (write_table if output else store.files.write_table)(path, table, store.digest)
+    return path, table
+
+
+def write_manuscript_table(store: Store, path: Path) -> pd.DataFrame:
+    """In the format that the name ends in. Gives the table's long form."""
+    if path.suffix.lower() not in (".csv", *WRITERS):
+        raise InputError(f"{path}: the name should end in .csv, .md, .tex or .docx")
+    if path.suffix.lower() == ".csv":
+        check_destination(path, data_files(store.study.spec))
+    current_manifest(store)
+    table = long_table(store)
+    if path.suffix.lower() == ".csv":
+        labels = table.select_dtypes(exclude="number").astype("string").fillna("").astype("category")
+        export_table(pa.Table.from_pandas(table.assign(**labels), preserve_index=False), path)
+    else:
+        with atomic(path) as temporary:
+            WRITERS[path.suffix.lower()](printed_tables(table), temporary)
+    return table
 
 
 def typical_misses(groups: pa.Table) -> tuple[list[str], list[list[object]]]:
@@ -47,7 +79,7 @@ def typical_misses(groups: pa.Table) -> tuple[list[str], list[list[object]]]:
     labels = [name for name in ("group", "condition", "statistic") if name in groups.column_names]
     shown = []
     for row in rows:
-        if not row["breakdown"] and not re.match(r"rt_(mean_|q[37])", row["statistic"]):
+        if not row["breakdown"] and not re.match(r"rt_(mean_|q[37]|q\d+_)", row["statistic"]):
             misses = [
                 (abs(cell["observed"] - cell["predicted"]), cell["trials"])
                 for cell in rows

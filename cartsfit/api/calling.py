@@ -1,6 +1,7 @@
 """What every call from Python needs, and the command line arranges for itself."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,9 @@ def as_a_command(jobs: int | None = None) -> Iterator[None]:
     try:
         with threadpool_limits(1):
             yield
+    except InputError as error:
+        error.args = (_in_pythons_words(str(error)),)
+        raise
     except OSError as error:
         raise RunError(str(error)) from error
     except RunError as error:
@@ -38,6 +42,12 @@ def as_a_command(jobs: int | None = None) -> Iterator[None]:
         for name in THREAD_VARIABLES:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+def _in_pythons_words(message: str) -> str:
+    """Messages are written for the command line, whose options are arguments here."""
+    message = re.sub(r"(?<!\S)--(by|params)\b ?", r"\1=", message)
+    return message.replace("pass --force", "pass force=True")
 
 
 def require_count(name: str, value: object, least: int, most: float = float("inf")) -> None:

@@ -11,8 +11,9 @@ import pandas as pd
 from cartsfit.analyses.effects import CORRELATION_COLUMNS, EFFECT_COLUMNS
 from cartsfit.analyses.screening import Screened
 from cartsfit.api import DRAWS_RANGE, PREDICTION_DRAWS
-from cartsfit.api.analyses import write_page, write_predictions
+from cartsfit.api.analyses import write_manuscript_table, write_page, write_predictions, write_sensitivity
 from cartsfit.api.calling import as_a_command, require_count, say
+from cartsfit.api.inputs import PathLike
 from cartsfit.api.reopening import open_with_trials, read_manifest
 from cartsfit.errors import ConvergenceWarning, InputError, RunError
 from cartsfit.fitting.units import count_units
@@ -101,6 +102,20 @@ class Fit:
         warn_if_unconverged(self)
         return self._files.read_table(path)
 
+    def sensitivity(self, *, jobs: int | None = None) -> pd.DataFrame:
+        """How far each of the groups' results moves under weaker and under stronger priors."""
+        with as_a_command(jobs):
+            _, table = write_sensitivity(self.open_store(), None, jobs)
+        warn_if_unconverged(self)
+        return table
+
+    def write_table(self, path: PathLike) -> pd.DataFrame:
+        """Write a manuscript's tables as .csv, .md, .tex or .docx, and give them as one long table."""
+        with as_a_command():
+            table = write_manuscript_table(self.open_store(), Path(path).expanduser())
+        warn_if_unconverged(self)
+        return table
+
     def report(self, *, jobs: int | None = None) -> Path:
         """Write report.html and its figures into the folder, and give the page's path."""
         with as_a_command(jobs):
@@ -134,7 +149,9 @@ def _verdict(fit: Fit) -> str:
     if not short:
         return f"Converged: {len(units):,} of {count_units(len(units))}"
     lines = [f"NOT CONVERGED: {len(short):,} of {count_units(len(units))}. Do not report these results"]
-    lines += [f"  {unit['label']!r}: {unit['problems'][0]}" for unit in short[:_PROBLEMS_SHOWN]]
+    lines += [
+        f"  {unit['label']!r}: {first}" for unit in short[:_PROBLEMS_SHOWN] for first in unit["problems"][:1]
+    ]
     return "\n".join(lines)
 
 

@@ -1,7 +1,7 @@
-"""`cartsfit.fit`, `load`, `simulate` and `compare`."""
+"""`cartsfit.fit`, `load`, `predict_prior`, `compare` and `simulate`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from cartsfit.analyses.terminal import terminal_tables
-from cartsfit.api import COMPARISON_DRAWS, DRAWS_RANGE
-from cartsfit.api.analyses import short_names, write_comparison
+from cartsfit.api import COMPARISON_DRAWS, DRAWS_RANGE, PREDICTION_DRAWS
+from cartsfit.api.analyses import short_names, write_comparison, write_predictions
 from cartsfit.api.calling import as_a_command, require_count, say
 from cartsfit.api.fitting import fit_here
 from cartsfit.api.inputs import PathLike, SpecLike, as_spec, as_table, keys_of
@@ -33,15 +33,18 @@ def fit(spec: SpecLike, data: Any = None, *, jobs: int | None = None, force: boo
     in place of `data.path`. `jobs` limits the cores, and `force` replaces stored results of another spec.
     """
     with as_a_command(jobs):
-        study = load_study(as_spec(spec, data))
-        if "output" not in keys_of(spec) and (isinstance(spec, Mapping) or data is not None):
-            study = _in_a_folder_of_its_own(study)
-        store = fit_here(study, jobs, None, force, say)
+        store = fit_here(_study_of(spec, data), jobs, None, force, say)
         for note in (note for shown in terminal_tables(store) for note in shown.notes):
             say(f"Note: {note}")
         result = Fit(store.folder, store)
     warn_if_unconverged(result)
     return result
+
+
+def _study_of(spec: SpecLike, data: Any) -> Study:
+    study = load_study(as_spec(spec, data))
+    named = "output" in keys_of(spec) or (not isinstance(spec, Mapping) and data is None)
+    return study if named else _in_a_folder_of_its_own(study)
 
 
 def _in_a_folder_of_its_own(study: Study) -> Study:
@@ -67,6 +70,22 @@ def load(folder: PathLike, *, spec: SpecLike | None = None, data: Any = None) ->
         result = Fit(path, store)
     warn_if_unconverged(result)
     return result
+
+
+def predict_prior(
+    spec: SpecLike,
+    data: Any = None,
+    *,
+    by: str | Sequence[str] = (),
+    draws: int = PREDICTION_DRAWS,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """What the priors alone predict, beside what was observed, as `cartsfit predict --prior` gives it."""
+    require_count("draws", draws, *DRAWS_RANGE)
+    with as_a_command(jobs):
+        columns = [by] if isinstance(by, str) else list(map(str, by))
+        store, path, _ = write_predictions(_study_of(spec, data).spec, columns, draws, None, jobs, prior=True)
+    return store.files.read_table(path)
 
 
 def compare(*fits: Fit, draws: int = COMPARISON_DRAWS, jobs: int | None = None, **named: Fit) -> pd.DataFrame:

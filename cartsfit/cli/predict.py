@@ -24,14 +24,20 @@ if TYPE_CHECKING:
     metavar="COLUMNS",
     help="Break trials down by these columns, separated by commas. Default: the model's own cells.",
 )
-@draws_option(PREDICTION_DRAWS, "Posterior draws to simulate from.")
-@table_option("predictions.parquet (with --by, predictions_by_<columns>.parquet) in the results folder")
+@click.option("--prior", is_flag=True, help="Simulate from the priors, which needs no fit.")
+@draws_option(PREDICTION_DRAWS, "Draws to simulate from.")
+@table_option("[prior_]predictions[_by_<columns>].parquet in the results folder")
 @jobs_option
-def command(spec: Spec, by: tuple[str, ...], draws: int, output: Path | None, jobs: int | None) -> None:
-    """Posterior predictive summaries beside the observed ones."""
+def command(
+    spec: Spec, by: tuple[str, ...], prior: bool, draws: int, output: Path | None, jobs: int | None
+) -> None:
+    """Predictive summaries beside the observed ones."""
+    from cartsfit.analyses.misfit import misfit
     from cartsfit.api.analyses import typical_misses, write_predictions
 
-    store, path, groups = write_predictions(spec, by, draws, output, jobs)
+    store, path, groups = write_predictions(spec, by, draws, output, jobs, prior=prior)
     show_table(*typical_misses(groups))
-    warn_if_unconverged(store)
-    say(f"Predictions are in {path}")
+    if not prior:
+        say(misfit(store.study.model, groups.to_pandas()).text)
+        warn_if_unconverged(store)
+    say(f"{'Prior predictions' if prior else 'Predictions'} are in {path}")

@@ -18,6 +18,19 @@ if TYPE_CHECKING:
     Quantities = Callable[[Person, Values], Mapping[str, Floats]]
     Members = Mapping["Subgroup", Sequence[Person]]
 
+# What models have in common.
+_WORDS = {
+    "t0": "non-decision time t0",
+    "contaminant": "share of guesses",
+    "residual_sd": "residual SD",
+    "rt": "RT",
+}
+_UNITS = {"t0": "s", "rt": "s"}
+_LEVELS = {
+    "post_error": {0: "after a correct trial", 1: "after an error"},
+    "correct": {0: "errors", 1: "correct responses"},
+}
+
 
 class Subgroup(NamedTuple):
     """A group in one condition."""
@@ -86,14 +99,23 @@ class Report(Protocol):
 class Presentation:
     title = ""  # in the methods: "We fitted <title>"
     labels: Mapping[str, str] = {}  # words for a parameter, a quantity or a column
-    units: Mapping[str, str] = {"t0": "s", "rt": "s"}
+    units: Mapping[str, str] = {}
     level_labels: Mapping[str, Mapping[Any, str]] = {}  # by column, in the order to draw them
     always_averaged: tuple[str, ...] = ()  # parameters that have a `_mean` row even where they are pooled
     outcome_scale = ""  # where the likelihood is not a density of the outcome columns as they stand
 
+    def words(self, name: str) -> str:
+        return self.labels.get(name) or _WORDS.get(name, name)
+
     def label(self, name: str) -> str:
-        words = self.labels.get(name, name)
-        return f"{words} ({self.units[name]})" if name in self.units else words
+        unit = self.units.get(name) or _UNITS.get(name)
+        return f"{self.words(name)} ({unit})" if unit else self.words(name)
+
+    def level(self, column: str, level: Any, *, alone: bool = False) -> str:
+        """To be read `alone`, it names its column too, unless it has words of its own."""
+        plain = level if isinstance(level, str) else f"{level:g}"
+        words = {**_LEVELS, **self.level_labels}.get(column, {}).get(level, plain)
+        return f"{self.words(column)}: {words}" if alone and words == plain else words
 
     def outcome_columns(self) -> Sequence[str]:
         """What two fits must agree on to be compared."""

@@ -34,7 +34,7 @@ def checks(results: Results) -> Section:
     groups, people = (
         results.table(tables[0], breakdown="", level=level) for level in ("group", "participant")
     )
-    if len(quantiles := groups[groups["statistic"].str.startswith("rt_q")]):
+    if len(quantiles := groups[groups["statistic"].str.fullmatch(r"rt_q\d+")]):
         caption = f"RT quantiles over all trials, averaged over people. {_KEY}"
         parts.append(Plot("checks_rt_quantiles", caption, partial(_draw_quantiles, results, quantiles)))
     if len(people):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 from matplotlib.figure import Figure
 
+from cartsfit.analyses.wording import three_digits
+
 MOST_ROWS = 600
 
 
@@ -39,7 +41,7 @@ def number(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return f"{value:,.0f}" if isinstance(value, int) or 100 <= abs(value) < 1e12 else f"{value:#.3g}"
+        return f"{value:,.0f}" if isinstance(value, int) else three_digits(value)
     return str(value)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cartsfit.analyses.group_rows import described_rows
 from cartsfit.analyses.groups import people_by_subgroup
-from cartsfit.errors import RunError
+from cartsfit.analyses.outputs import current_manifest
 from cartsfit.models.presentation import Subgroup
 from cartsfit.store.results import Store
 
@@ -16,9 +16,7 @@ MOST_SUBGROUPS = 12  # in figures; tables have them all
 class Results:
     def __init__(self, store: Store) -> None:
         self.store, self.study, self.folder = store, store.study, store.folder
-        self.manifest = store.files.read_manifest()
-        if self.manifest["digest"] != store.digest:
-            raise RunError(f"the tables in {self.folder} are out of date. Run `cartsfit summarize`")
+        self.manifest = current_manifest(store)
         self.people = people_by_subgroup(store.study)
         self.subgroups = list(self.people)[:MOST_SUBGROUPS]
         self.stale: list[str] = []

@@ -22,7 +22,28 @@ _LONGEST_RUN, _FEWEST_TRIALS = 10, 10  # long runs are rare, and their noise wou
 class SwitchingPresentation(Presentation):
     title = "the task-switching model of Steyvers et al. (2019), with a Wald race,"
     level_labels = SWITCHING_LEVELS
-    labels = {"run_position": "position in the run"}  # noqa: RUF012
+    labels = {  # noqa: RUF012
+        "theta_c": "matching evidence θc",
+        "theta_o": "other evidence θo",
+        "gamma_v": "late cued asymptote γv",
+        "tau_u": "early uncued asymptote τu",
+        "gamma_u": "late uncued asymptote γu",
+        "tau_g": "early log activation rate τg",
+        "gamma_g": "late log activation rate γg",
+        "tau_h": "early log decay rate τh",
+        "gamma_h": "late log decay rate γh",
+        **{f"delta_{name}": f"log learning rate δ{name}" for name in "vugh"},
+        "alpha": "threshold α",
+        "sigma": "noise σ",
+        "theta_c_scaled": "scaled evidence θc/σ",
+        "theta_o_scaled": "scaled evidence θo/σ",
+        "alpha_scaled": "scaled threshold α/σ",
+        "theta_c_v_scaled": "cued drift θc·v/σ",
+        "theta_o_v_scaled": "cued drift θo·v/σ",
+        "u_over_v": "asymptote ratio u/v",
+        "run_position": "position in the run",
+        "practice": "games",
+    }
 
     @property
     def _model(self) -> TaskSwitching:
