@@ -21,34 +21,41 @@ class ModelCharts:
         known = [*self.names, *self.constants]
         usable = pooled and all(each.name in known for each in study.model.active_parameters())
         charts = [study.model.chart(person) if usable else () for person in study.people]
-        self.charts = [[step for step in chart if step.name in self.names] for chart in charts]
-        self.links = [[study.link(person, name) for name in self.names] for person in study.people]
-        self.changed = sorted({self.names.index(step.name) for chart in self.charts for step in chart})
-        read = _read_by(self.charts[0], known)
+        steps = [tuple(step for step in chart if step.name in self.names) for chart in charts]
+        self.changed = sorted({self.names.index(step.name) for chart in steps for step in chart})
+        read = set().union(*(_read_by(chart, known) for chart in set(steps)))
         self.pivots = np.flatnonzero(
             [name in read and k not in self.changed for k, name in enumerate(pooled)]
         )
+        self.used = [k for k, name in enumerate(self.names) if name in read or k in self.changed]
+        own = [
+            (chart, tuple(study.link(person, self.names[k]) for k in self.used))
+            for chart, person in zip(steps, study.people, strict=True)
+        ]
+        # People with the same chart and links are moved in one call.
+        numbers = {kind: number for number, kind in enumerate(dict.fromkeys(own))}
+        self.kinds, self.kind_of = list(numbers), np.array([numbers[kind] for kind in own])
 
-    def slide(self, people: Integers, x: Floats, moved: Floats) -> Floats:
-        log_jacobian = np.empty((len(x), x.shape[-1]))
-        for row, person in enumerate(people):
-            links, chart = self.links[person], self.charts[person]
-            at = self.constants | {
-                name: link.natural(own) for name, link, own in zip(self.names, links, x[row], strict=True)
-            }
+    def slide(self, people: Integers, x: Floats, pivots: Floats) -> tuple[Floats, Floats]:
+        moved, log_jacobian = x.copy(), np.empty((len(x), x.shape[-1]))
+        moved[:, self.pivots] = pivots
+        for kind in set(kinds := self.kind_of[people]):
+            rows, (chart, used_links) = np.flatnonzero(kinds == kind), self.kinds[kind]
+            links = dict(zip(self.used, used_links, strict=True))
+            at = self.constants | {self.names[k]: link.natural(x[rows, k]) for k, link in links.items()}
+            slope = np.ones((len(rows), x.shape[-1]))
             for step in chart:
-                step.forward(at)
-            # The way back, from the old pivots and from the new ones at once.
-            slope = np.ones((2, x.shape[-1]))
-            for k in self.pivots:
-                at[self.names[k]] = links[k].natural(np.array([x[row, k], moved[row, k]]))
+                slope *= step.forward(at)
+            at |= {self.names[k]: links[k].natural(moved[rows, k]) for k in self.pivots}
             for step in reversed(chart):
                 slope *= step.back(at)
-            log_jacobian[row] = np.log(np.abs(slope[1] / slope[0]))
+            total = np.log(np.abs(slope))
             for k in self.changed:
-                moved[row, k] = links[k].linked(np.atleast_2d(at[self.names[k]])[-1])
-                log_jacobian[row] += links[k].log_slope(x[row, k]) - links[k].log_slope(moved[row, k])
-        return log_jacobian
+                moved[rows, k] = new = links[k].linked(at[self.names[k]])
+                total += links[k].log_slope(x[rows, k]) - links[k].log_slope(new)
+            log_jacobian[rows] = total
+        inside = np.isfinite(log_jacobian + moved.sum(axis=1))  # the ridge can leave a parameter's range
+        return np.where(inside[:, None], moved, x), np.where(inside, log_jacobian, -np.inf)
 
 
 def _read_by(chart: Sequence[Step], names: Sequence[str]) -> set[str]:
@@ -61,5 +68,5 @@ def _read_by(chart: Sequence[Step], names: Sequence[str]) -> set[str]:
 
     with np.errstate(all="ignore"):
         for step in chart:
-            step.forward(Noting(dict.fromkeys(names, np.ones(1))))
+            step.forward(Noting(dict.fromkeys(names, np.ones((1, 1)))))
     return read

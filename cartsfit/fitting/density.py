@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from cartsfit.design.marginals import Marginal
-from cartsfit.design.recoding import FARTHEST
 from cartsfit.fitting.charts import ModelCharts
 from cartsfit.fitting.jumps import ModelJumps
+from cartsfit.fitting.linking import Links
 from cartsfit.fitting.study import Study
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
@@ -33,12 +33,7 @@ class LinkedTarget:
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
-        # People's marginals differ only in their bounds.
-        placements = np.array([[each.link.placement for each in row] for row in self.marginals])
-        self.offsets, self.spans = placements.T[..., None]  # [person, coordinate, 1]
-        self.kinds: dict[tuple[str, bool], list[int]] = {}  # coordinates that are decoded in one call
-        for index, (first, *_) in enumerate(self.marginals):
-            self.kinds.setdefault((first.link.name, first.is_linked), []).append(index)
+        self.links = Links.of(self.marginals)
         self.fixed = study.fixed_values
         self.recodings = study.unit_design.recodings(study.names, study.links_of)
         self._score_by(study.model.likelihood)
@@ -82,13 +77,7 @@ class LinkedTarget:
 
     def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
         """values[row, parameter, chain] on the natural scale, and the unpooled ones' log prior."""
-        natural, log_prior = np.empty_like(x), np.zeros((len(x), x.shape[-1]))
-        for (name, is_linked), indices in self.kinds.items():
-            farthest = FARTHEST if is_linked and name != "identity" else np.inf
-            link = self.marginals[indices[0]][0].link
-            natural[:, indices] = link.standard(x[:, indices].clip(-farthest, farthest))
-        natural *= self.spans[people]
-        natural += self.offsets[people]
+        natural, log_prior = self.links.natural(people, x), np.zeros((len(x), x.shape[-1]))
         for index in range(self.population_prior.pooled, self.dimensions):
             log_prior += self.marginals[index][0].log_density_linked(x[:, index], natural[:, index])
         return self._values(people, natural), log_prior

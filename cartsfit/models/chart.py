@@ -20,8 +20,10 @@ class Shift:
     name: str
     by: Rule
 
-    def forward(self, at: Coordinates) -> None:
+    def forward(self, at: Coordinates) -> Floats | float:
+        """Take the step, and give the slope of the new coordinate against the old."""
         at[self.name] = at[self.name] + self.by(at)
+        return 1.0
 
     def back(self, at: Coordinates) -> Floats | float:
         """Undo the step, and give the slope of the old coordinate against the new."""
@@ -34,8 +36,10 @@ class Scale:
     name: str
     by: Rule
 
-    def forward(self, at: Coordinates) -> None:
-        at[self.name] = at[self.name] * self.by(at)
+    def forward(self, at: Coordinates) -> Floats | float:
+        slope = self.by(at)
+        at[self.name] = at[self.name] * slope
+        return slope
 
     def back(self, at: Coordinates) -> Floats | float:
         slope = 1 / self.by(at)
@@ -47,8 +51,10 @@ class Scale:
 class Log:
     name: str
 
-    def forward(self, at: Coordinates) -> None:
+    def forward(self, at: Coordinates) -> Floats | float:
+        slope = 1 / at[self.name]
         at[self.name] = np.log(at[self.name])
+        return slope
 
     def back(self, at: Coordinates) -> Floats | float:
         at[self.name] = np.exp(at[self.name])

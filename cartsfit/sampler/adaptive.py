@@ -71,7 +71,7 @@ class Adaptive(Chains):
         walkers, self.older = from_ensembles(target, annealing.particles, self.keys, self.ensembles)
         self.annealing, self.state = None, State(walkers, overdispersed(self.model, walkers, self.ensembles))
         if self.model.pooled or target.jumps.unimodal:
-            self._learn_from_the_start(threads)
+            self._learn_from_the_start(target, threads)
         else:
             self.search = Search(
                 self.model, self.model.unconstrained(self.state.population), walkers, self.modes, 0
@@ -87,13 +87,15 @@ class Adaptive(Chains):
             return
         if any(self.modes):
             self.older = among_modes(target, walkers, self.ensembles, self.modes, self.older)
-        self._learn_from_the_start(threads)
+        self._learn_from_the_start(target, threads)
 
-    def _learn_from_the_start(self, threads: Threads) -> None:
+    def _learn_from_the_start(self, target: Target, threads: Threads) -> None:
         typical = self.model.typical(
             self.model.unconstrained(self.model.broad(self.state.walkers.x.shape[-1]))
         )
-        self.cycle.person_moves = PersonMoves.learn(self.older, self.modes, typical, self.keys, 0, threads)
+        self.cycle.person_moves = PersonMoves.learn(
+            target.charts, self.older, self.modes, typical, self.keys, 0, threads
+        )
 
     def _rescue(self) -> None:
         """Only a chain that lies too low for every mode that holds mass."""
@@ -120,7 +122,7 @@ class Adaptive(Chains):
             near = within_reach(recent, typical, _LATE_REACH)
             self.cycle.learn_population(target, walkers, near, history, early, threads)
         self.cycle.person_moves = PersonMoves.learn(
-            sample, self.modes, typical, self.keys, self.iteration + 1, threads
+            target.charts, sample, self.modes, typical, self.keys, self.iteration + 1, threads
         )
         if end == self.burn_in:
             return

@@ -11,9 +11,10 @@ from cartsfit.sampler.moves.differential import Archive, Differential
 from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.redraw import Redraw, Ridges
 from cartsfit.sampler.population import TypicalPopulation
+from cartsfit.sampler.straightening import Straightening
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Integers
+from cartsfit.sampler.target import Charts, Integers
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
@@ -31,6 +32,7 @@ class PersonMoves(NamedTuple):
     @classmethod
     def learn(
         cls,
+        charts: Charts,
         sample: Floats,
         modes: Sequence[Sequence[Mode]],
         typical: TypicalPopulation,
@@ -44,24 +46,32 @@ class PersonMoves(NamedTuple):
             np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
         )
 
-        def fit(rows: slice) -> tuple[Surrogate, Warp, Archive, Ridges]:
+        def fit(rows: slice) -> tuple[Floats, Surrogate, Warp, Archive, Ridges]:
             # Sums round according to the layout in memory, which a checkpoint does not keep.
             own = np.ascontiguousarray(sample[rows])
             stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
             warp = Warp.of(own, len(typical.covariance))
-            normals = fit_normals(warp.forward(own)[0], components, stream)
+            straightening = Straightening.learn(charts, np.arange(people)[rows], own)
+            normals = fit_normals(warp.forward(straightening.forward(own)[0])[0], components, stream)
             if any(modes):
-                normals = with_modes(normals, modes[rows], warp, max(map(len, modes)))
+                straight = [
+                    [mode._replace(sample=straightening.of_row(row, mode.sample)) for mode in each]
+                    for row, each in enumerate(modes[rows])
+                ]
+                normals = with_modes(normals, straight, warp, max(map(len, modes)))
             mixture = Surrogate.of(normals, typical._replace(means=typical.means[rows]))
             return (
+                straightening.anchors,
                 mixture,
                 warp,
                 Archive.of(own[..., scattered(points, _ARCHIVE_POINTS)]),
                 Ridges.of(own, typical),
             )
 
-        mixture, warp, archive, ridges = map(joined, zip(*threads.share(fit, people, most=4), strict=True))
-        return cls(Independence(mixture, warp), Differential(archive), Redraw(ridges))
+        anchors, *parts = zip(*threads.share(fit, people, most=4), strict=True)
+        mixture, warp, archive, ridges = map(joined, parts)
+        independence = Independence(mixture, warp, anchors=np.concatenate(anchors))
+        return cls(independence, Differential(archive), Redraw(ridges))
 
 
 def joined(parts: Any) -> Any:

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cartsfit.lanes import Lanes, as_lanes, compiled, inline, padded, splat, zeros
+from cartsfit.lanes import Lanes, as_lanes, compiled, inline, padded, splat, sqrt, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.sampler.target import Flags, Integers
-from cartsfit.sampler.triangular import solve, solve_transposed
-from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
+from cartsfit.spec.population import PopulationDraws, PopulationPrior
 from cartsfit.spec.priors import Floats
 
 _EXCEPTIONAL_LOG_SD = np.log(2.5)  # above its median
@@ -48,7 +47,10 @@ class PopulationModel:
     def __init__(self, prior: PopulationPrior) -> None:
         self.prior, self.pooled, self.people = prior, prior.pooled, len(prior.covariates)
         alike = (prior.covariates == prior.covariates[0]).all()
-        self._distinct = replace(prior, covariates=prior.covariates[:1]) if alike else prior
+        # Where people's covariates are alike, the means are this matrix times the effects.
+        self._shared = (
+            replace(prior, covariates=prior.covariates[:1]).means(np.eye(len(prior.mean))) if alike else None
+        )
         # Each correlation's place in a lower triangle, as [row or column, pair].
         self.pairs = np.sort(np.array(prior.pairs, np.int64).reshape(-1, 2))[:, ::-1].T.copy()
         self.first, self.block_size = np.arange(self.pooled), np.ones(self.pooled)
@@ -59,9 +61,10 @@ class PopulationModel:
         self.conjugate, self.nonconjugate = np.flatnonzero(half_t), np.flatnonzero(np.logical_not(half_t))
         arguments = np.reshape([prior.spreads[k].prior.arguments for k in self.conjugate], (-1, 2))
         self.freedom, self.scale = arguments.T[..., None]  # [conjugate coordinate, 1]
-        self._alike: dict[Spread, list[int]] = {}  # coordinates with the same prior are scored in one call
-        for place, k in enumerate(self.nonconjugate):
-            self._alike.setdefault(prior.spreads[k], []).append(place)
+        spreads = [prior.spreads[k] for k in self.nonconjugate]  # those that are alike are scored in one call
+        self._alike = [
+            (one, np.flatnonzero([one == each for each in spreads])) for one in dict.fromkeys(spreads)
+        ]
 
     def at(self, effects: Floats, root: Floats) -> Population:
         return Population(effects, self.means(effects), root, *_invert(root, self.first), self.first)
@@ -70,7 +73,7 @@ class PopulationModel:
         return Population(population.effects, population.means, root, *_invert(root, self.first), self.first)
 
     def means(self, effects: Floats) -> Floats:
-        return self._distinct.means(effects)
+        return self.prior.means(effects) if self._shared is None else self._shared @ effects
 
     def broad(self, width: int) -> Population:
         """As wide as a new person's prior, with the SDs between people at their prior medians."""
@@ -93,10 +96,13 @@ class PopulationModel:
 
     def constrained(self, values: Floats) -> Population:
         """The inverse of `unconstrained`."""
-        effects, log_sds, angles = np.split(values, np.cumsum([len(self.prior.mean), self.pooled]))
-        root = np.tile(np.eye(self.pooled)[..., None], values.shape[-1])
-        root[*self.pairs] = np.sinh(angles)
-        root *= (np.exp(log_sds) / np.sqrt(np.einsum("ijc,ijc->ic", root, root)))[:, None]
+        effects, rest = values[: len(self.prior.mean)], values[len(self.prior.mean) :]
+        ratios, own = np.sinh(rest[self.pooled :]), np.arange(self.pooled)
+        root, rows = np.zeros((self.pooled, self.pooled, values.shape[-1])), self.pairs[0]
+        root[own, own] = diagonal = np.exp(rest[: self.pooled]) / np.sqrt(
+            1 + (own[:, None] == rows) @ ratios**2
+        )
+        root[*self.pairs] = ratios * diagonal[rows]
         return self.at(effects, root)
 
     def log_density(self, population: Population) -> Floats:
@@ -124,7 +130,7 @@ class PopulationModel:
     def log_prior_of_log_sds(self, log_sds: Floats) -> Floats:
         """Of the nonconjugate coordinates, which are the first axis."""
         log_prior = np.empty_like(log_sds)
-        for spread, places in self._alike.items():
+        for spread, places in self._alike:
             log_value = log_sds[places] * (2 if spread.on_variance else 1)
             value, (low, high) = np.exp(log_value), spread.prior.support
             inside = (value > low) & (value < high)
@@ -153,15 +159,22 @@ class PopulationModel:
 @compiled
 def _invert(root: Floats, first: Integers) -> tuple[Floats, Floats]:
     """Σ⁻¹ and the SDs."""
-    precision, sds = np.zeros_like(root), np.sqrt(np.square(root).sum(axis=1))
-    roots, precisions, per_diagonal = as_lanes(root), as_lanes(precision), zeros(len(root))
+    precision, sds = np.zeros_like(root), np.empty(root.shape[1:])
+    roots, precisions, lengths = as_lanes(root), as_lanes(precision), as_lanes(sds)
+    inverse = zeros(len(root), len(root))  # L⁻¹, which has L's blocks
     for pack in range(roots.shape[2]):
         for i in range(len(root)):
-            per_diagonal[i] = 1.0 / roots[i, i, pack]
-        for i in range(len(root)):
-            precisions[i, i, pack] = 1.0
-            solve(roots[:, :, pack], per_diagonal, first, precisions[i, :, pack])
-            solve_transposed(roots[:, :, pack], per_diagonal, first, precisions[i, :, pack])
+            inverse[i, i], variance = 1.0 / roots[i, i, pack], roots[i, i, pack] ** 2
+            for j in range(first[i], i):
+                total = splat(0.0)
+                for k in range(j, i):
+                    total -= roots[i, k, pack] * inverse[k, j]
+                inverse[i, j] = total * inverse[i, i]
+                variance += roots[i, j, pack] ** 2
+            lengths[i, pack] = sqrt(variance)
+            for j in range(first[i], i + 1):
+                for k in range(first[i], i + 1):
+                    precisions[j, k, pack] += inverse[i, j] * inverse[i, k]
     return precision, sds
 
 

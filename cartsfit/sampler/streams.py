@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from cartsfit.lanes.random import fill_random
+from cartsfit.lanes.random import fill_gammas, fill_random
 from cartsfit.spec.priors import Floats
 
 Keys = NDArray[np.uint64]
@@ -37,8 +37,9 @@ class Stream:
 
     def gamma(self, shapes: Floats) -> Floats:
         """With rate 1, and a slot for each shape."""
-        call, size = next(self.calls), (len(shapes), self.width)
-        return np.array([generator(key, call).standard_gamma(shapes[:, None], size) for key in self.keys])
+        values = np.empty((len(self.keys), len(shapes), self.width))
+        fill_gammas(self.keys, next(self.calls), shapes, values)
+        return values
 
     def _draw(self, slots: int, normal: bool) -> Floats:
         values = np.empty((len(self.keys), slots, self.width))

@@ -17,10 +17,10 @@ class Charts(Protocol):
 
     pivots: Integers  # pooled coordinates that they share with x, and on which the others depend
 
-    def slide(self, people: Integers, x: Floats, moved: Floats) -> Floats:
-        """`moved` is x with new pivots. Change the rest of it to keep its other coordinates in the chart.
+    def slide(self, people: Integers, x: Floats, pivots: Floats) -> tuple[Floats, Floats]:
+        """x with new pivots[row, pivot, chain] and the same place in the chart, and the log Jacobian.
 
-        Gives the log Jacobian, as [row, chain].
+        Where there is no such point, x stays and the log Jacobian is minus infinity.
         """
 
 

@@ -7,7 +7,7 @@ from scipy import special, stats
 
 from cartsfit.lanes import WIDTH, any_lane, as_lanes, compiled, exp, log, padded, sqrt, where, zeros
 from cartsfit.lanes.maths import mills, sin_pi
-from cartsfit.lanes.random import fill_random
+from cartsfit.lanes.random import fill_gammas, fill_random
 
 FUNCTIONS = ["exp", "log", "mills", "sin_pi", "mixed"]
 
@@ -109,3 +109,10 @@ def test_a_stream_ignores_its_neighbours():
 def test_an_axis_that_does_not_fill_its_lanes_is_refused():
     with pytest.raises(ValueError, match="whole number of packs"):
         ON_LANES_OF[np.float64](np.ones(WIDTH + 1), np.empty((len(FUNCTIONS), WIDTH + 1)))
+
+
+def test_gamma_draws_follow_their_distribution():
+    shapes, drawn = np.array([0.5, 1, 2.5, 85]), np.empty((1, 4, 32_000))
+    fill_gammas(np.array([7], np.uint64), 3, shapes, drawn)
+    for shape, values in zip(shapes, drawn[0], strict=True):
+        assert stats.kstest(values, stats.gamma(shape).cdf).pvalue > 0.001

@@ -1,15 +1,19 @@
 """Chains that start as exact draws must still be exact draws after any move."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from cartsfit.sampler.carrier import fit_carrier
+from cartsfit.sampler.crank_nicolson import learn_proposals
 from cartsfit.sampler.learning import PersonMoves
 from cartsfit.sampler.moves.base import State, Step
 from cartsfit.sampler.moves.crossover import Crossover
 from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
 from cartsfit.sampler.moves.independence import Independence
-from cartsfit.sampler.moves.noncentred import CrankNicolson, NonCentred
+from cartsfit.sampler.moves.noncentred import NonCentred
+from cartsfit.sampler.moves.slide import Slide
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import keys_of
 from cartsfit.sampler.threads import Threads
@@ -24,6 +28,19 @@ def population_of(model, draws):
     return model.at(draws.effects, np.ascontiguousarray(roots.transpose(1, 2, 0) * draws.sds[:, None]))
 
 
+class Charted(Hierarchy):
+    """A chart in which coordinate 0 is scaled by a function of coordinate 1. It ends at 2.5."""
+
+    charts = property(lambda self: self)
+    pivots = np.array([1])
+
+    def slide(self, people, x, pivots):
+        log_slope = 0.3 * (np.tanh(pivots[:, 0]) - np.tanh(x[:, 1]))
+        moved = np.stack([x[:, 0] * np.exp(log_slope), pivots[:, 0], x[:, 2]], axis=1)
+        inside = np.maximum(x[:, 0], moved[:, 0]) < 2.5
+        return np.where(inside[:, None], moved, x), np.where(inside, log_slope, -np.inf)
+
+
 class Trial:
     def __init__(self, target):
         self.target, self.rng, self.threads = target, np.random.default_rng(1), Threads(1)
@@ -36,12 +53,19 @@ class Trial:
         self.sample, draws = target.exact(self.rng, 400)
         self.sample += 0.05 * self.sample.std(axis=-1, keepdims=True)
         self.history = self.model.unconstrained(population_of(self.model, draws))
-        self.learned = PersonMoves.learn(self.sample, self.model.typical(self.history), keys, 0, self.threads)
+        self.learned = PersonMoves.learn(
+            target.charts, self.sample, [], self.model.typical(self.history), keys, 0, self.threads
+        )
 
-    def noncentred(self):
+    def noncentred(self, kind):
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
         poor = normal._replace(curvature=1.3 * normal.curvature)
-        return NonCentred(self.model, CrankNicolson.learn(self.model, self.history, 1.2), poor, 0.3)
+        return NonCentred(self.model, learn_proposals(self.model, self.history, 1.2)[kind], poor, 0.3)
+
+    def straightened(self):
+        anchors = np.median(self.sample[:, self.target.charts.pivots], axis=-1, keepdims=True)
+        anchors[0] = np.nan
+        return replace(self.learned.independence, anchors=anchors)
 
     def statistics(self):
         return self.target.statistics(self.state.walkers.x, self.model.draws(self.state.population))
@@ -66,10 +90,13 @@ POOLED_MOVES = {
     "overrelaxed effects": lambda trial: [Effects(trial.model, 0.8)],
     "sds": lambda trial: [NonconjugateSds(trial.model, 0.0)],
     "overrelaxed sds": lambda trial: [NonconjugateSds(trial.model, 0.8)],
-    "noncentred": lambda trial: [trial.noncentred()],
+    "noncentred": lambda trial: [trial.noncentred(0)],
+    "focused": lambda trial: [trial.noncentred(1)],
 }
 MOVES = PERSON_MOVES | POOLED_MOVES | {"inverse Wishart": lambda trial: [InverseWishart(trial.model)]}
+CHART_MOVES = {"slide": lambda trial: [Slide()], "straightened": lambda trial: [trial.straightened()]}
 CASES = [
+    *((Charted, move) for move in CHART_MOVES),
     *((target, move) for target in (correlated_normal, two_modes) for move in PERSON_MOVES),
     *((Hierarchy, move) for move in ("independence", *POOLED_MOVES)),
     *((Correlated, move) for move in MOVES),
@@ -79,7 +106,7 @@ CASES = [
 @pytest.mark.parametrize(("target", "move"), CASES)
 def test_a_move_leaves_its_target_unchanged(target, move):
     trial = Trial(target())
-    p_value, moved = trial.run(MOVES[move](trial))
+    p_value, moved = trial.run((MOVES | CHART_MOVES)[move](trial))
     assert moved > 0.9
     assert p_value > 0.002
 
@@ -94,7 +121,7 @@ def test_the_check_notices_a_slightly_wrong_move():
     assert trial.run([Wrong(**vars(trial.learned.independence))])[0] < 1e-6
 
 
-@pytest.mark.parametrize("move", ["overrelaxed effects", "overrelaxed sds", "inverse Wishart", "noncentred"])
+@pytest.mark.parametrize("move", ["overrelaxed effects", "overrelaxed sds", "inverse Wishart", "focused"])
 def test_a_move_backward_is_the_same_move_in_reversed_time(move):
     def ends(direction):
         trial = Trial(Correlated())

@@ -5,6 +5,7 @@ person's games and an amplitude, which the data determine whatever its rate is.
 """
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -34,14 +35,19 @@ def _look_up(table: Floats, deltas: Floats) -> Floats:
 
 
 def steps(games: Floats, trials: int, practice: bool) -> list[Step]:
-    """`games` are counted from the first."""
+    """`games` are counted from the first. People with like records get the same steps, and move together."""
+    return list(_steps(tuple(games), 3400 * 2.0 ** round(np.log2(trials / 3400)), practice))
+
+
+@cache
+def _steps(games: tuple[float, ...], trials: float, practice: bool) -> list[Step]:
     by_noise: list[Step] = [
         Scale(name, lambda at: 1 / at["sigma"]) for name in ("theta_c", "theta_o", "alpha")
     ]
     logs: list[Step] = [Log("theta_c"), Log("alpha"), Log("sigma")]
     if not practice:
         return by_noise + logs
-    remaining = practised(1.0, 0.0, _DELTAS[:, None], games)
+    remaining = practised(1.0, 0.0, _DELTAS[:, None], np.array(games))
     learned, variation = 1 - remaining.mean(axis=1), remaining.std(axis=1)
 
     def done(at: Values, curve: str) -> Floats:

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from cartsfit.sampler.population import Population
-from cartsfit.sampler.streams import Stream
+from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.target import Integers, Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import InverseTemperatures, Walkers, accepts
@@ -21,7 +22,11 @@ class State:
 
     def population_stream(self, step: int) -> Stream:
         """One row of random numbers, apart from the people's."""
-        return Stream(self.walkers.keys.sum(keepdims=True) + 1, step, self.walkers.x.shape[-1])
+        return Stream(self._population_key, step, self.walkers.x.shape[-1])
+
+    @cached_property
+    def _population_key(self) -> Keys:
+        return self.walkers.keys.sum(keepdims=True) + 1
 
 
 class Step(NamedTuple):

@@ -1,10 +1,11 @@
 """Gibbs updates of the population, given its people."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from cartsfit.lanes import as_lanes, compiled, zeros
+from cartsfit.lanes import Lanes, as_lanes, compiled, inline, log, maximum, sqrt, where, zeros
 from cartsfit.sampler.moves.base import Move, State, Step
 from cartsfit.sampler.population import Population, PopulationModel, row_of_means
 from cartsfit.sampler.target import Integers
@@ -12,6 +13,7 @@ from cartsfit.sampler.triangular import cholesky, solve, solve_transposed
 from cartsfit.spec.priors import Floats
 
 _NUDGE = 0.01
+_NUDGES = _NUDGE * np.arange(-1, 2)[:, None]
 
 
 def gibbs_moves(model: PopulationModel, overrelaxation: float) -> list[Move]:
@@ -36,11 +38,8 @@ class Effects:
     def apply(self, state: State, step: Step) -> None:
         prior, population, x, kept = self.model.prior, state.population, state.walkers.x, self.overrelaxation
         sums = (prior.covariates.T @ x.reshape(len(x), -1)).reshape(-1, *x.shape[1:])
-        noise = (
-            np.sqrt(1 - kept**2)
-            / (1 + kept)
-            * state.population_stream(step.number).normal(len(prior.mean))[0]
-        )
+        noise = state.population_stream(step.number).normal(len(prior.mean))[0]
+        noise *= math.sqrt(1 - kept**2) / (1 + kept)
         known = prior.effects, prior.precision, self.prior_pull, self.gram, self.first
         _draw_effects(*known, population.precision, sums, noise)
         effects = (1 + kept) * noise - kept * population.effects
@@ -93,7 +92,7 @@ class InverseWishart:
 
     def apply(self, state: State, step: Step) -> None:
         model, population, stream = self.model, state.population, state.population_stream(step.number)
-        auxiliary, half_chi_squares = np.split(stream.gamma(self.shapes)[0], 2)
+        auxiliary, half_chi_squares = stream.gamma(self.shapes).reshape(2, len(model.conjugate), -1)
         scale = _scatter(state.walkers.x, population, self.entries)
         scale[: len(auxiliary)] += 2 * model.freedom * auxiliary / model.auxiliary_rate(population)
         bartlett = np.concatenate([np.sqrt(2 * half_chi_squares), stream.normal(model.pairs.shape[1])[0]])
@@ -140,7 +139,7 @@ def _draw_root(scale: Any, bartlett: Any, entries: Integers, first: Integers, ro
 class NonconjugateSds:
     """Metropolis within Gibbs for each log SD that has another prior.
 
-    First a jump within a normal that is close to the conditional; then a random walk, in case it is not.
+    Mostly a jump within a normal that is close to the conditional; at times a random walk, in case it is not.
     """
 
     def __init__(self, model: PopulationModel, overrelaxation: float) -> None:
@@ -148,38 +147,47 @@ class NonconjugateSds:
         self.entries = np.array([model.nonconjugate] * 2)
 
     def apply(self, state: State, step: Step) -> None:
-        model, people, kept, own = self.model, self.model.people, self.overrelaxation, self.model.nonconjugate
-        stream, squares = (
-            state.population_stream(step.number),
-            _scatter(state.walkers.x, state.population, self.entries),
+        model, people, own = self.model, self.model.people, self.model.nonconjugate
+        stream, population = state.population_stream(step.number), state.population
+        squares, old = _scatter(state.walkers.x, population, self.entries), np.log(population.sds[own])
+        around = model.log_prior_of_log_sds(0.5 * np.log(squares / people)[:, None] + _NUDGES)
+        noise, chance = stream.normal(len(own))[0], stream.uniform(len(own))[0]
+        both, log_hastings = _propose_log_sds(
+            old, squares, around, people, self.overrelaxation, noise, chance
         )
-        log_sd, (centre, width) = np.log(state.population.sds[own]), self._approximation(squares)
+        levels = model.log_prior_of_log_sds(both) - people * both - 0.5 * squares[:, None] * np.exp(-2 * both)
+        taken = np.log(stream.uniform(len(own))[0]) < levels[:, 1] - levels[:, 0] + log_hastings
+        root = population.root.copy()
+        root[own, own] = np.exp(np.where(taken, both[:, 1], old))
+        state.population = model.with_root(population, root)
 
-        def log_density(at: Floats) -> Floats:
-            return model.log_prior_of_log_sds(at) - people * at - 0.5 * squares * np.exp(-2 * at)
 
-        level, stride = log_density(log_sd), (2.4 if people < 10 else 0.5) * np.sqrt(0.5 / people)
-        for jump in (True, False)[:: step.direction]:
-            noise = stream.normal(len(own))[0]
-            if jump:
-                new = centre - kept * (log_sd - centre) + np.sqrt(1 - kept**2) * width * noise
-                hastings = 0.5 * (np.square(new - centre) - np.square(log_sd - centre)) / width**2
-            else:
-                new, hastings = log_sd + stride * noise, np.zeros(1)
-            offered = log_density(new)
-            taken = np.log(stream.uniform(len(own))[0]) < offered - level + hastings
-            log_sd, level = np.where(taken, new, log_sd), np.where(taken, offered, level)
-        root = state.population.root.copy()
-        root[own, own] = np.exp(log_sd)
-        state.population = model.with_root(state.population, root)
+@compiled
+def _propose_log_sds(
+    old: Any, squares: Any, around: Any, people: int, kept: float, noise: Any, chance: Any
+) -> tuple[Floats, Floats]:
+    """The old and the new, as [coordinate, (old, new), chain], and the log Hastings ratio."""
+    both, log_hastings = np.empty((len(old), 2, old.shape[1])), np.empty_like(old)
+    olds, sums, priors, normals = as_lanes(old), as_lanes(squares), as_lanes(around), as_lanes(noise)
+    chances, out, ratios = as_lanes(chance), as_lanes(both), as_lanes(log_hastings)
+    walks, stride = (0.4, 2.4) if people < 10 else (0.1, 0.5)
+    for k in range(len(olds)):
+        for pack in range(olds.shape[1]):
+            centre, width = _approximation(sums[k, pack], priors[k, :, pack], people)
+            before, walking = (olds[k, pack] - centre) / width, chances[k, pack] < walks
+            after = math.sqrt(1 - kept * kept) * normals[k, pack] - kept * before
+            walked = olds[k, pack] + stride * math.sqrt(0.5 / people) * normals[k, pack]
+            out[k, 0, pack], out[k, 1, pack] = olds[k, pack], where(walking, walked, centre + width * after)
+            ratios[k, pack] = where(walking, 0.0, 0.5 * (after * after - before * before))
+    return both, log_hastings
 
-    def _approximation(self, squares: Floats) -> tuple[Floats, Floats]:
-        """Near the people's own SD, the prior's slope and curvature are those of some more people."""
-        people = self.model.people
-        around = 0.5 * np.log(squares / people)[:, None] + _NUDGE * np.arange(-1, 2)[:, None]
-        below, level, above = self.model.log_prior_of_log_sds(around).swapaxes(0, 1)
-        slope, bend = (above - below) / (2 * _NUDGE), (2 * level - below - above) / _NUDGE**2
-        usable = np.isfinite(bend)
-        count = people + np.where(usable, np.maximum(bend / 2 - slope, -people / 2), 0)
-        total = squares * (1 + np.where(usable, np.maximum(bend, 0), 0) / (2 * people))
-        return 0.5 * np.log(total / count) + 0.5 / count, np.sqrt(0.5 / count)
+
+@inline
+def _approximation(squares: Lanes, log_prior: Any, people: int) -> tuple[Lanes, Lanes]:
+    """Near the people's own SD, the prior's slope and curvature are those of some more people."""
+    below, level, above = log_prior[0], log_prior[1], log_prior[2]
+    slope, bend = (above - below) / (2 * _NUDGE), (2.0 * level - below - above) / _NUDGE**2
+    usable = abs(bend) < math.inf
+    count = people + where(usable, maximum(bend / 2 - slope, -people / 2), 0.0)
+    total = squares * (1.0 + where(usable, maximum(bend, 0.0), 0.0) / (2 * people))
+    return 0.5 * log(total / count) + 0.5 / count, sqrt(0.5 / count)

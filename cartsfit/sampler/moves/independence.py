@@ -9,6 +9,7 @@ from cartsfit.lanes import Lanes, as_lanes, compiled, exp, log, maximum, splat, 
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, rows_of
 from cartsfit.sampler.population import Population, on_lanes
+from cartsfit.sampler.straightening import Straightening
 from cartsfit.sampler.surrogate import (
     Conditional,
     Surrogate,
@@ -31,18 +32,22 @@ class Independence(PersonMove):
     surrogate: Surrogate  # in warped coordinates
     warp: Warp
     conditioned: bool = True  # on each chain's population; if not, the surrogate is of the whole posterior
+    anchors: Floats | None = None  # of the straightening that comes before the warp
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        rows, _, x, population, stream = batch
+        rows, people, x, population, stream = batch
         if not self.conditioned:
             population = population._replace(means=population.means[:, :0])
-        warp = rows_of(self.warp, rows)
-        warped, slope_before = warp.forward(x)
+        anchors = np.empty(0) if self.anchors is None else self.anchors[rows]
+        straightening, warp = Straightening(target.charts, people, anchors), rows_of(self.warp, rows)
+        straight, straightened = straightening.forward(x)
+        warped, slope_before = warp.forward(straight)
         drawn = Proposal(np.empty_like(x), np.empty_like(slope_before))
         noise, chance = stream.normal(x.shape[1]), stream.uniform(1 + _FREEDOM // 2)
         _draw(warped, rows_of(self.surrogate, rows), population, noise, chance, *drawn)
-        moved, slope_back = warp.back(drawn.x)
-        return Proposal(moved, drawn.log_hastings + slope_before + slope_back)
+        straight, slope_back = warp.back(drawn.x)
+        moved, bent = straightening.back(straight)
+        return Proposal(moved, drawn.log_hastings + slope_before + slope_back + (straightened + bent))
 
 
 @compiled

@@ -6,63 +6,19 @@ people were integrated out, which Gibbs updates cannot do near an SD of 0.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cartsfit.lanes import as_lanes, compiled, zeros
+from cartsfit.sampler.crank_nicolson import CrankNicolson
 from cartsfit.sampler.moves.base import State, Step, rows_of
 from cartsfit.sampler.population import Population, PopulationModel, on_lanes
-from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
 from cartsfit.sampler.walkers import Position, Walkers, accepts
-from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _ACCEPTANCE, _MOST_SCALE = 0.25, 30.0
-_HALF_WEIGHT = 0.25  # of the greatest slowness
-_JITTER = 1.0  # the SD of the log of the scale
-
-
-class CrankNicolson(NamedTuple):
-    """The preconditioned Crank-Nicolson proposal, around a normal fitted to the population's values."""
-
-    warp: Warp  # of the SDs and correlations, a row each
-    centre: Floats  # [value, 1]
-    axes: Floats  # [value, axis], each one SD of the normal long
-    whiten: Floats  # their inverse
-    slowness: Floats  # [axis, 1]: its posterior variance, over that of one Gibbs update
-
-    @classmethod
-    def learn(cls, model: PopulationModel, history: Floats, widening: float) -> "CrankNicolson":
-        """From unconstrained history[value, draw]. The normal's variance is `widening` times theirs."""
-        effects, rest = np.split(history, [len(model.prior.mean)])
-        warp = Warp.of(rest[:, None], 0)
-        warped = np.concatenate([effects, warp.forward(rest[:, None].copy())[0][:, 0]])
-        # A Gibbs update moves a log SD by 1 / sqrt(2 people), and Fisher's z by 1 / sqrt(people).
-        information = model.people * np.where(np.arange(len(rest)) < model.pooled, 2, 1)
-        per_gibbs_step = np.diag(
-            np.concatenate([np.ones(len(effects)), np.sqrt(information * rest.var(axis=1) + 1e-9)])
-        )
-        precision = model.prior.effects_precision(model.median(history).precision[..., 0])
-        per_gibbs_step[: len(effects), : len(effects)] = np.linalg.cholesky(precision).T
-        slowness, axes = np.linalg.eigh(np.atleast_2d(np.cov(per_gibbs_step @ warped)))
-        slowness = np.maximum(slowness, 0.5)[:, None]
-        whiten = axes.T @ per_gibbs_step / np.sqrt(widening * slowness)
-        return cls(warp, warped.mean(axis=1, keepdims=True), np.linalg.inv(whiten), whiten, slowness)
-
-    def propose(self, values: Floats, scale: float, stream: Stream) -> tuple[Floats, Floats]:
-        """New values[value, chain] and each chain's log Hastings ratio. Slow axes take the longest steps."""
-        count = len(values) - len(self.warp.knots)
-        warped, slope_before = self.warp.forward(values[count:, None])
-        old = self.whiten @ (np.concatenate([values[:count], warped[:, 0]]) - self.centre)
-        weight = self.slowness / (self.slowness + _HALF_WEIGHT * self.slowness.max())
-        renewed = np.minimum(scale * weight * np.exp(_JITTER * stream.normal(1)[0]), 1)
-        new = np.sqrt(1 - renewed) * old + np.sqrt(renewed) * stream.normal(len(values))[0]
-        moved = self.centre + self.axes @ new
-        unwarped, slope_back = self.warp.back(moved[count:, None])
-        log_hastings = 0.5 * (new**2 - old**2).sum(axis=0) + (slope_before + slope_back).sum(axis=0)
-        return np.concatenate([moved[:count], unwarped[:, 0]]), log_hastings
 
 
 @dataclass

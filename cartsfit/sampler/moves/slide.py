@@ -23,8 +23,7 @@ class Slide(PersonMove):
         )
         before, kept = (old - mean) / sd, _MOST_KEPT * kept
         after = kept * before + np.sqrt(1 - kept**2) * stream.normal(1)[:, 0]
-        moved = x.copy()
-        np.put_along_axis(moved, pivot, (mean + sd * after)[:, None], axis=1)
-        log_hastings = charts.slide(people, x, moved) + 0.5 * (after**2 - before**2)
-        inside = np.isfinite(moved).all(axis=1)  # the ridge can leave a parameter's range
-        return Proposal(np.where(inside[:, None], moved, x), np.where(inside, log_hastings, -np.inf))
+        chosen = pivot == charts.pivots[:, None]
+        pivots = np.where(chosen, (mean + sd * after)[:, None], x[:, charts.pivots])
+        moved, log_jacobian = charts.slide(people, x, pivots)
+        return Proposal(moved, log_jacobian + 0.5 * (after**2 - before**2))
