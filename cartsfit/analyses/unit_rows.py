@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cartsfit.analyses.conflicts import places_of_people
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.diagnostics import diagnose
@@ -66,6 +67,8 @@ def _group_rows(study: Study, result: UnitResult, rng: np.random.Generator) -> p
     )
     conflict = ((place < _CONFLICT_TAIL) & ~may_be_tiny) | (place > 1 - _CONFLICT_TAIL)
     conflict &= np.array([each.role != "correlation" for each in listed])  # whose prior is flat
+    people = places_of_people(study, result.draws, rng)
+    conflict |= [abs(people.get(each.name, 0.5) - 0.5) > 0.5 - _CONFLICT_TAIL for each in listed]
     draws = {each.name: result.group_draws[each.name] for each in listed}
     several = len(study.people) > 1
     return _rows(study.people[0], None, draws, result, several, contraction, supplied, conflict)
