@@ -1,4 +1,4 @@
-"""The default sampler: an annealed start, a search for modes, proposals learned in burn-in, and then fixed moves.
+"""The default sampler: annealing, a search for modes, proposals learned in burn-in, and then fixed moves.
 
 Once burn-in ends nothing adapts, and no chain sees another.
 """
@@ -81,7 +81,7 @@ class Adaptive(Chains):
         walkers = self.state.walkers
         self.search, self.modes = None, [each.modes for each in search.people]
         walkers.evaluations += [each.evaluations for each in search.people]
-        self.unsearched = [each.person for each in search.people if not each.exhausted]
+        self.unsearched = [each.person for each in search.people if each.still_finding]
         if self.iteration > 0:
             self._rescue()
             return

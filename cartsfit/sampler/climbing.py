@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cartsfit.sampler.target import Flags
 from cartsfit.spec.priors import Floats
 
 LogDensity = Callable[[Floats], Floats]  # of x[..., coordinate]
@@ -27,10 +26,9 @@ class Peak(NamedTuple):
     def log_mass(self) -> float:
         return self.height + np.linalg.slogdet(self.root).logabsdet
 
-    def covers(self, x: Floats, heights: Floats) -> Flags:
-        """Whether each of x[point, coordinate] is on this peak's own slope."""
-        distances = np.linalg.norm(np.linalg.solve(self.root, (x - self.centre).T), axis=0)
-        return (distances < _PEAK_RADIUS) & (heights < self.height + 1)
+    def distances(self, x: Floats) -> Floats:
+        """Of x[point, coordinate], in SDs."""
+        return np.linalg.norm((x - self.centre) @ np.linalg.inv(self.root).T, axis=1)
 
 
 def climb(
@@ -47,7 +45,7 @@ def climb(
     top = max((peak.height for peak in known), default=-np.inf)
     for _ in range(_MOST_STEPS):
         for peak in known:
-            new &= ~peak.covers(x, heights)
+            new &= (peak.distances(x) > _PEAK_RADIUS) | (heights > peak.height + 1)
         new &= heights + _HOPEFUL_STEPS * pace >= max(top, heights.max()) - depth
         if not len(i := np.flatnonzero(new & (stalled < 2))):
             break
@@ -81,6 +79,7 @@ def _rescaling(density: LogDensity, x: Floats, heights: Floats, roots: Floats) -
     return np.where(np.isfinite(falls), np.maximum(np.abs(falls) / _CURVATURE_PROBE**2, 1) ** -0.5, 0.3)
 
 
+@np.errstate(all="ignore")
 def _bfgs_update(step: Floats, fall: Floats) -> Floats:
     """What multiplies the roots, after a `step` along which the slope fell by `fall`. Powell's damping."""
     square, bend = np.vecdot(step, step)[:, None], np.vecdot(step, fall)[:, None]

@@ -7,14 +7,12 @@ import numpy as np
 from cartsfit.lanes import padded
 from cartsfit.sampler.annealing import ENSEMBLES
 from cartsfit.sampler.learning import scattered
-from cartsfit.sampler.modes import Mode
+from cartsfit.sampler.modes import WEIGHTY, Mode
 from cartsfit.sampler.population import Population, PopulationModel
 from cartsfit.sampler.streams import Keys
 from cartsfit.sampler.target import Integers, Target
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
-
-_WORTH_A_START = 4.0  # in log mass under the heaviest mode's
 
 
 def from_ensembles(
@@ -42,7 +40,7 @@ def among_modes(
     for person, own in enumerate(modes):
         if not own:
             continue
-        worthy = np.array([mode.sample for mode in own if mode.log_mass >= own[0].log_mass - _WORTH_A_START])
+        worthy = np.array([mode.sample for mode in own if mode.log_mass >= own[0].log_mass - WEIGHTY])
         low = walkers.log_likelihood[person, :chains] < min(mode.floor for mode in own)
         moved = np.flatnonzero(low | (np.arange(chains) % 2 == 0))
         x[person, :, moved] = worthy[superchains[moved] % len(worthy), :, -1 - moved % worthy.shape[-1]]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cartsfit.sampler.clustering import fit_normals
-from cartsfit.sampler.modes import Mode, with_modes
+from cartsfit.sampler.modes import Mode, straight_between_modes, with_modes
 from cartsfit.sampler.moves.differential import Archive, Differential
 from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.redraw import Redraw, Ridges
@@ -50,7 +50,7 @@ class PersonMoves(NamedTuple):
             # Sums round according to the layout in memory, which a checkpoint does not keep.
             own = np.ascontiguousarray(sample[rows])
             stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
-            warp = Warp.of(own, len(typical.covariance))
+            warp = straight_between_modes(Warp.of(own, len(typical.covariance)), modes[rows])
             straightening = Straightening.learn(charts, np.arange(people)[rows], own)
             normals = fit_normals(warp.forward(straightening.forward(own)[0])[0], components, stream)
             if any(modes):

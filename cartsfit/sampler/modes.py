@@ -18,7 +18,7 @@ from cartsfit.spec.priors import Floats
 
 PARTICLES = 64  # a multiple of any lanes' width
 _STIRS, _KEPT_STIRS = 8, 5
-_NEGLIGIBLE = 7.0  # in log mass under the heaviest mode's
+WEIGHTY, _NEGLIGIBLE = 4.0, 7.0  # in log mass under the heaviest mode's
 _SHARE = 0.25  # of the independence proposals
 
 
@@ -73,3 +73,17 @@ def with_modes(normals: Normals, modes: Sequence[Sequence[Mode]], warp: Warp, co
         each = (softmax([mode.log_mass for mode in own]) + 1 / len(own)) / 2 / np.bincount(slots)
         weight[row] = np.concatenate([(1 - _SHARE) * normals.weight[row], _SHARE * each[slots]])
     return Normals(weight, mean, covariance)
+
+
+def straight_between_modes(warp: Warp, modes: Sequence[Sequence[Mode]]) -> Warp:
+    """Unbends the coordinates in which distinct modes differ much: a normal margin would distort each."""
+    knots, pieces = warp.knots.copy(), warp.knots.shape[-1]
+    for row, own in enumerate(modes):
+        if len(own) > 1:
+            weighty = [mode.sample for mode in own if mode.log_mass >= own[0].log_mass - WEIGHTY]
+            samples = np.array(weighty)[:, len(weighty[0]) - knots.shape[1] :]
+            centres, reach = samples.mean(axis=-1), 2.5 * samples.std(axis=-1)
+            apart = (centres - reach).max(axis=0) > (centres + reach).min(axis=0)
+            apart |= apart.any() & (reach.max(axis=0) > 2.5 * reach.min(axis=0))
+            knots[row, apart] = np.linspace(knots[row, apart, 0], knots[row, apart, -1], pieces, axis=-1)
+    return warp._replace(knots=knots)

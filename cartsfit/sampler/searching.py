@@ -6,12 +6,14 @@ hops: it takes a known peak, changes some of its coordinates, and climbs from th
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy.special import softmax
 
 from cartsfit.lanes import padded
-from cartsfit.sampler.climbing import Peak, climb, measured, on_a_slope
+from cartsfit.sampler.climbing import LogDensity, Peak, climb, measured, on_a_slope
+from cartsfit.sampler.hopping import CANDIDATES, Hopper
 from cartsfit.sampler.modes import PARTICLES, Mode, explore
 from cartsfit.sampler.population import Population, PopulationModel
 from cartsfit.sampler.streams import generator
@@ -20,7 +22,6 @@ from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
-_WIDENING = 1.5  # of the prior, for hops: much data can favour a mode far out in it
 _FIND = 0.05  # the share of the mass that a round must add to count as a find
 _NEGLIGIBLE = 8.0  # in log mass under the heaviest peak's, with room for the error of Laplace's approximation
 _MOST_ROUNDS = 40
@@ -85,81 +86,66 @@ class PersonSearch:
     rng: np.random.Generator
     starts: Floats  # [start, coordinate]: where some of the chains are, the highest first
     root: Floats  # of a first guess at a peak's covariance
-    peaks: list[Peak] = field(default_factory=list)  # the heaviest first
+    peaks: list[Peak] = field(default_factory=list)
     modes: list[Mode] = field(default_factory=list)  # none if the chains' own peak holds all the mass
+    left: list[float] = field(default_factory=list)  # the heights of peaks from which every jump was tried
     done: bool = False
     rounds: int = 0
     finds: int = 0
     idle: int = 0  # rounds since the last find
     evaluations: int = 0
 
-    @property
-    def exhausted(self) -> bool:
-        """Whether more search has stopped finding mass. Each peak and each surprise earns a longer try."""
-        patience = 1 + min(len(self.peaks) // 2, 3) + min(self.finds, 3)
-        return self.idle >= patience and self.evaluations >= self.effort.least_evaluations * len(self.root)
-
     def advance(self, target: Target) -> None:
         """One round of hops. After the last, the peaks that may hold mass are explored."""
+        density = partial(self._log_density, target)
         if not self.rounds:
             for starts in (self.starts[:1], self.starts[1:]):
-                self._climb(target, starts, np.tile(self.root, (len(starts), 1, 1)))
+                self._climb(density, starts, np.tile(self.root, (len(starts), 1, 1)))
         if not self.peaks:  # the density is not finite where the chains are, so there is nothing to go by
-            self.done, self.idle = True, _MOST_ROUNDS
+            self.done = True
             return
+        self.peaks.sort(key=lambda peak: -peak.log_mass)
+        fresh = next((peak for peak in self._heavy() if peak.height not in self.left), None)
+        self.left += [fresh.height] if fresh else []
+        hopper = Hopper(self.person, self.peaks, self._prior(target), density, target.jumps, self.rng)
         known = len(self.peaks)
-        self._climb(target, *self._hops(target))
+        self._climb(density, *hopper.hops(self.effort.hops, fresh))
         found = bool(softmax([peak.log_mass for peak in self.peaks])[known:].sum() > _FIND)
         self.finds, self.idle = self.finds + found, 0 if found else self.idle + 1
-        self.peaks.sort(key=lambda peak: -peak.log_mass)
         self.rounds += 1
-        self.done = self.exhausted or self.rounds == _MOST_ROUNDS
-        heavy = [peak for peak in self.peaks if peak.log_mass >= self.peaks[0].log_mass - _NEGLIGIBLE]
-        if self.done and (len(heavy) > 1 or self.finds):
+        # Each peak and each surprise earns a longer try.
+        patience = 1 + min(len(self.peaks) // 2, 3) + min(self.finds, 3)
+        enough = self.idle >= patience and self.evaluations >= self.effort.least_evaluations * len(self.root)
+        self.done = enough or self.rounds == _MOST_ROUNDS
+        if self.done and (len(heavy := self._heavy()) > 1 or self.finds):
             heavy = heavy[: self.effort.most_modes]
             self.modes, evaluations = explore(target, self.person, self.population, heavy, self.rng)
             self.evaluations += evaluations
 
-    def _climb(self, target: Target, starts: Floats, roots: Floats) -> None:
-        def density(x: Floats) -> Floats:
-            return self._log_density(target, x.reshape(-1, x.shape[-1])).reshape(x.shape[:-1])
+    @property
+    def still_finding(self) -> bool:
+        """Whether the search reached its limit soon after a find."""
+        return self.rounds == _MOST_ROUNDS and self.idle < 3
 
+    def _heavy(self) -> list[Peak]:
+        ranked = sorted(self.peaks, key=lambda peak: -peak.log_mass)
+        return [peak for peak in ranked if peak.log_mass >= ranked[0].log_mass - _NEGLIGIBLE]
+
+    def _climb(self, density: LogDensity, starts: Floats, roots: Floats) -> None:
         # So far below the top, a peak would have to be over seven times as wide in every direction.
-        depth = 2 * target.dimensions + _NEGLIGIBLE
+        depth = 2 * len(self.root) + _NEGLIGIBLE
         for end in climb(density, starts, roots, self.peaks, depth):
             if not on_a_slope(density, end, self.peaks):
                 self.peaks.append(measured(density, end))
 
-    def _hops(self, target: Target) -> tuple[Floats, Floats]:
-        """Starts, and their roots. Three in four are the model's own jumps, if it has any."""
-        rng, count = self.rng, 4 * self.effort.hops  # many are impossible
-        order = np.argsort([-peak.log_mass for peak in self.peaks])
-        shares = 1 / np.arange(1, len(order) + 1)
-        bases = [self.peaks[k] for k in rng.choice(order, count, p=shares / shares.sum())]
-        centres, roots = np.array([peak.centre for peak in bases]), np.array([peak.root for peak in bases])
-        starts = self._redrawn(target, centres, np.linalg.norm(roots, axis=2))
-        if (offered := target.jumps.apply(self.person, centres.T, rng)) is not None:
-            starts = np.where(np.arange(count)[:, None] % 4 > 0, offered.T, starts)
-        chosen = np.argsort(np.isinf(self._log_density(target, starts)), kind="stable")[: self.effort.hops]
-        return starts[chosen], roots[chosen]
+    def _prior(self, target: Target) -> Floats:
+        count, means = CANDIDATES * target.dimensions * self.effort.hops, self.population.means[0, :, :1]
+        pooled = means + self.population.root[..., 0].copy() @ self.rng.normal(size=(len(means), count))
+        return np.concatenate([pooled, target.draw_unpooled(self.person, self.rng, count)]).T.copy()
 
-    def _redrawn(self, target: Target, centres: Floats, sds: Floats) -> Floats:
-        """Half start afresh. In the rest, the less the data say of a coordinate, the likelier it is redrawn."""
-        rng, count, (means, root) = self.rng, len(centres), self._population()
-        pooled = means[:, None] + root @ rng.normal(size=(len(means), count))
-        prior = np.concatenate([pooled, target.draw_unpooled(self.person, rng, count)]).T
-        low, middle, high = np.sort(prior, axis=0)[[count // 6, count // 2, -count // 6]]
-        chance = np.clip(8 * sds / (high - low), 0.05, 0.7) * rng.uniform(0.3, 1.3, (count, 1))
-        redrawn = rng.random(prior.shape) < chance
-        redrawn[np.arange(count), (chance * rng.random(prior.shape)).argmax(axis=1)] = True
-        partly = np.where(redrawn, middle + _WIDENING * (prior - middle), centres)
-        return np.where(rng.random((count, 1)) < 0.5, prior, partly)
-
-    def _population(self) -> tuple[Floats, Floats]:
-        return self.population.means[0, :, 0], self.population.root[..., 0].copy()
-
-    def _log_density(self, target: Target, points: Floats) -> Floats:
-        """Of points[point, coordinate], with a barrier that keeps peaks off the edges of the support."""
+    def _log_density(self, target: Target, at: Floats) -> Floats:
+        """Of at[..., coordinate], with a barrier that keeps peaks off the edges of the support."""
+        points = at.reshape(-1, at.shape[-1])
         person, count = np.array([self.person]), len(points)
         x = np.ascontiguousarray(np.resize(points, (padded(count), target.dimensions)).T[None])
         wanted = (np.arange(x.shape[-1]) < count) & np.isfinite(x).all(axis=1)
@@ -168,4 +154,4 @@ class PersonSearch:
         offsets = points[:, : len(self.population.sds)] - self.population.means[0, :, 0]
         total -= 0.5 * np.vecdot(offsets @ self.population.precision[..., 0].copy(), offsets)
         self.evaluations += count
-        return np.where(np.isfinite(total) & wanted[0, :count], total, -np.inf)
+        return np.where(np.isfinite(total) & wanted[0, :count], total, -np.inf).reshape(at.shape[:-1])

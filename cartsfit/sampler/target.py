@@ -30,8 +30,11 @@ class Jumps(Protocol):
     @property
     def unimodal(self) -> bool: ...
 
-    def apply(self, person: int, x: Floats, rng: np.random.Generator) -> Floats | None:
-        """From x[coordinate, point], places from which other modes may be reached; if it knows of any."""
+    def offered(self, person: int) -> list[Floats]:
+        """Each jump's settings[alternative, coordinate], in the model's chart. NaN leaves a value alone."""
+
+    def apply(self, person: int, x: Floats, settings: Floats) -> Floats:
+        """Each of x[point, coordinate] with its own settings."""
 
 
 class Target(Protocol):

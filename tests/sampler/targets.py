@@ -18,7 +18,7 @@ class Known:
     """Its approximations are itself."""
 
     charts = SimpleNamespace(pivots=())
-    jumps = SimpleNamespace(unimodal=False, apply=lambda person, x, rng: None)
+    jumps = SimpleNamespace(unimodal=False, offered=lambda person: [])
 
     @property
     def rough(self):
