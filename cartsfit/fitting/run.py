@@ -131,7 +131,10 @@ class UnitRun:
                 for index, x in nan_edges(self.target, chains.state).items()
             }
         self.state.cut_off = bool(edges)
-        return judge(group_draws | named, chains.ensembles, moved, levels, edges)
+        unsearched = (
+            [people[k].participant for k in chains.unsearched] if isinstance(chains, Adaptive) else []
+        )
+        return judge(group_draws | named, chains.ensembles, moved, levels, edges, unsearched)
 
     def _free(self, person: int, x: Floats) -> tuple[dict[str, Floats], Floats]:
         """From x[coordinate, point]: the free parameters by name, and all values as [point, parameter]."""

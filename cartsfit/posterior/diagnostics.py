@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc, ndtri
+from scipy.special import fdtrc, ndtri, stdtr
 
 LEAST_DRAWS = 4  # a chain is split in two, and each half needs a variance
 _TAILS = (0.05, 0.95)
+_APART_MADS, _APART_SDS, _APART_SHARE = 6.0, 1.0, 0.04  # six MADs are four SDs of the chains' means
 _VALUES_AT_ONCE = 2**16  # keeps the working arrays in the processor's cache
 
 
@@ -22,7 +23,8 @@ class Diagnostics(NamedTuple):
     ess_tail: np.ndarray
     rhat: np.ndarray  # nested with several ensembles, split with one
     agreement: np.ndarray  # p-value of the ensembles' differences in location and spread
-    strays: np.ndarray  # chains that spend the whole run in one tail, far from the others
+    steadiness: np.ndarray  # p-value of the change in location and spread from the first half to the second
+    strays: np.ndarray  # chains that spend the whole run far from the others
 
 
 def diagnose(draws: np.ndarray, ensembles: np.ndarray) -> Diagnostics:
@@ -60,8 +62,12 @@ def _diagnose_block(draws: np.ndarray, members: np.ndarray) -> Diagnostics:
     else:
         rhat = _nested_rhat(means, variances, np.tile(members, (2, 1)))
         agreement = np.minimum(1, 2 * np.fmin(*_analysis_of_variance(chain_means, members)))
-    strays = _strays(scores.reshape(count, 2, chains, half), chain_means[0])
-    return Diagnostics(_ess(scores), np.fmin(*tails), np.fmax(*rhat), agreement, strays)
+    half_means = means.reshape(2, count, 2, chains)
+    steadiness = np.minimum(1, 2 * np.fmin(*_paired_t_test(half_means[:, :, 1] - half_means[:, :, 0])))
+    strays = np.maximum(
+        _trapped(scores.reshape(count, 2, chains, half), chain_means[0]), _apart(half_means[0])
+    )
+    return Diagnostics(_ess(scores), np.fmin(*tails), np.fmax(*rhat), agreement, steadiness, strays)
 
 
 @lru_cache(maxsize=4)
@@ -129,7 +135,25 @@ def _analysis_of_variance(means: np.ndarray, members: np.ndarray) -> np.ndarray:
     return fdtrc(count - 1, chains - count, between / (squares.sum(-1) / (chains - count)))
 
 
-def _strays(scores: np.ndarray, chain_means: np.ndarray) -> np.ndarray:
+def _paired_t_test(changes: np.ndarray) -> np.ndarray:
+    """Against the spread of the chains' own changes, which needs no estimate of their autocorrelation."""
+    chains = changes.shape[-1]
+    return 2 * stdtr(chains - 1, -np.abs(changes.mean(-1)) / changes.std(-1, ddof=1) * np.sqrt(chains))
+
+
+def _apart(half_means: np.ndarray) -> np.ndarray:
+    """Count chains that sit together to one side in both halves, if they are enough to matter.
+
+    Spread over the ensembles, they would only widen the F test's yardstick.
+    """
+    offsets = half_means - np.median(half_means, axis=(1, 2), keepdims=True)
+    whole = offsets.mean(1)
+    outlying = np.abs(whole) > _APART_MADS * np.median(np.abs(whole), axis=-1, keepdims=True)
+    counts = np.max([(outlying & (side * offsets > _APART_SDS).all(1)).sum(-1) for side in (-1, 1)], axis=0)
+    return np.where(counts >= max(_APART_SHARE * whole.shape[-1], 2), counts, 0)
+
+
+def _trapped(scores: np.ndarray, chain_means: np.ndarray) -> np.ndarray:
     """Count chains trapped in a mode of their own: among a hundred, one leaves the ESS looking fine."""
     parameter, chain = np.nonzero(np.abs(chain_means) > 6 * chain_means.std(-1, keepdims=True))
     outward = scores[parameter, :, chain] * np.sign(chain_means[parameter, chain])[:, None, None]

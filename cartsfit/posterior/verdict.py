@@ -8,8 +8,8 @@ import numpy as np
 from cartsfit.posterior.diagnostics import LEAST_DRAWS, Diagnostics, diagnose
 
 LEAST_ESS = 400
-# Half of the 1% of units that a correct sampler may fail; the rules for stuck chains have the rest.
-FALSE_ALARMS = 0.005
+# Of the 1% of units that a correct sampler may fail. The rules for stuck chains have the rest.
+FALSE_DISAGREEMENT, FALSE_DRIFT = 0.005, 0.001
 # A chain is stuck when it accepts less than this share of what the median chain accepts.
 STUCK_SHARE = 0.05
 _PARAMETERS_AT_ONCE = 256
@@ -19,7 +19,7 @@ _PARAMETERS_AT_ONCE = 256
 class Verdict:
     converged: bool
     least_ess: float
-    mixed: bool  # the ensembles agree and no chain is stuck
+    mixed: bool  # the ensembles agree, nothing drifts, no chain is stuck, and the search has ended
     problems: tuple[str, ...]
 
 
@@ -29,12 +29,14 @@ def judge(
     moved: Mapping[str, np.ndarray],
     log_likelihoods: Mapping[str, np.ndarray] | None = None,
     nan_edges: Mapping[str, Mapping[str, np.ndarray]] | None = None,
+    unsearched: Sequence[str] = (),
 ) -> Verdict:
     """Judge the (chains, draws) of every free parameter, keyed by the name that users should read.
 
     `moved` holds, for each person, the share of proposals that each chain accepted since burn-in, and
     `log_likelihoods` the draws of their total. `nan_edges` holds, for each person whose posterior is cut off
-    by NaN likelihoods, their parameters' values at points on the cut, keyed as in `draws`.
+    by NaN likelihoods, their parameters' values at points on the cut, keyed as in `draws`. `unsearched` names
+    those whose search for modes was still finding mass at its limit.
     """
     names, arrays = list(draws), list(draws.values())
     stuck = _stuck_problems(moved)
@@ -51,7 +53,16 @@ def judge(
     ]
     found = Diagnostics(*np.concatenate(blocks, axis=1))
     ess = np.nan_to_num(np.minimum(found.ess_bulk, found.ess_tail))
-    unmixed = (*_mode_problems(names, found), *_climber_problems(log_likelihoods or {}), *stuck)
+    unmixed = (
+        *_mode_problems(names, found),
+        *_climber_problems(log_likelihoods or {}),
+        *stuck,
+        *(
+            f"the search was still finding modes of {person} when it reached its limit: fix a parameter, or "
+            "narrow its prior"
+            for person in unsearched[:1]
+        ),
+    )
     problems = (
         *_nan_problems(nan_edges or {}, draws),
         *unmixed,
@@ -68,17 +79,24 @@ def _name_worst(names: Sequence[str], badness: np.ndarray, failing: np.ndarray) 
 
 def _mode_problems(names: Sequence[str], found: Diagnostics) -> list[str]:
     problems = []
-    disagree = found.agreement < FALSE_ALARMS / len(names)
+    disagree = found.agreement < FALSE_DISAGREEMENT / len(names)
     if disagree.any():
         problems.append(
             f"the independent ensembles disagree on {_name_worst(names, found.rhat, disagree)}, with "
-            f"R-hat {found.rhat[disagree].max():.3f}, so the posterior may have several modes: raise "
+            f"nested R-hat {found.rhat[disagree].max():.3f}, so the posterior may have several modes: raise "
             "sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
         )
-    if (found.strays > 0).any():
+    if (drifting := found.steadiness < FALSE_DRIFT / len(names)).any():
         problems.append(
-            f"a chain is stuck apart from the others on {_name_worst(names, found.strays, found.strays > 0)}"
-            ": raise sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
+            f"the chains are still drifting on {_name_worst(names, -found.steadiness, drifting)}: raise "
+            "sampler.burn_in and sampler.max_iterations"
+        )
+    if (straying := found.strays > 0).any():
+        count = int(found.strays[straying].max())
+        problems.append(
+            f"{'a chain is' if count == 1 else f'{count} chains are'} stuck apart from the others on "
+            f"{_name_worst(names, found.strays, straying)}: raise sampler.burn_in and sampler.max_iterations,"
+            " or narrow that parameter's prior"
         )
     return problems
 

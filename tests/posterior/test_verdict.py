@@ -47,6 +47,27 @@ def test_one_lively_chain_in_a_mode_of_its_own_is_caught(draws):
     assert "stuck apart from the others on p2 of s07" in verdict.problems[0]
 
 
+@pytest.mark.parametrize(("shift", "stretch"), [(2.5, 1), (0.7, 1), (0, 2)])
+def test_a_drift_that_all_chains_share_is_caught(draws, shift, stretch):
+    draws[1] = np.linspace(0, shift, 40) + np.linspace(1, stretch, 40) * draws[1]
+    verdict = verdict_on(draws)
+    assert not verdict.converged and not verdict.mixed
+    assert "still drifting on p1 of s07" in verdict.problems[0]
+
+
+@pytest.mark.parametrize(("chains", "shift"), [(10, 2), (10, -2), (6, 2.5)])
+def test_a_few_chains_that_sit_apart_are_caught_in_whatever_ensembles(draws, chains, shift):
+    draws[2, :chains] += shift
+    verdict = verdict_on(draws)
+    assert not verdict.converged and not verdict.mixed
+    assert "chains are stuck apart from the others on p2 of s07" in verdict.problems[0]
+
+
+def test_a_search_that_was_still_finding_modes_fails(draws):
+    verdict = judge({"a": draws[0]}, ENSEMBLES, {}, unsearched=["s07"])
+    assert not verdict.converged and "still finding modes of s07" in verdict.problems[0]
+
+
 def test_a_run_that_is_too_short_is_caught(draws):
     draws[4] = autoregressive(np.random.default_rng(2), (100, 40), 0.97)
     verdict = verdict_on(draws)
