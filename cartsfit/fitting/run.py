@@ -103,7 +103,7 @@ class UnitRun:
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
         usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
         # A lone person's low ESS hints at another mode. A group always has some long tail, and costs more.
-        mendable = 0.25 if chains.model.pooled else 0.85
+        mendable = 0.7 if chains.model.pooled else 0.85
         failing = not verdict.mixed or (first_try and verdict.least_ess < mendable * LEAST_ESS)
         if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
             chains.burn_in_again()

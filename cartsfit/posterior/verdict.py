@@ -84,7 +84,7 @@ def _mode_problems(names: Sequence[str], found: Diagnostics) -> list[str]:
         problems.append(
             f"the independent ensembles disagree on {_name_worst(names, found.rhat, disagree)}, with "
             f"nested R-hat {found.rhat[disagree].max():.3f}, so the posterior may have several modes: raise "
-            "sampler.burn_in and sampler.max_iterations, or narrow that parameter's prior"
+            "sampler.burn_in and sampler.max_iterations, or see whether that parameter's prior suits the data"
         )
     if (drifting := found.steadiness < FALSE_DRIFT / len(names)).any():
         problems.append(

@@ -2,11 +2,16 @@
 
 import numpy as np
 import pytest
+from scipy import stats
+from scipy.special import softmax
 
+from cartsfit.posterior.verdict import judge
 from cartsfit.sampler.adaptive import Adaptive
 from cartsfit.sampler.climbing import climb, measured
+from cartsfit.spec.population import PopulationPrior, Spread
+from cartsfit.spec.priors import parse_prior
 from tests.sampler.running import run, stacked
-from tests.sampler.targets import PRIOR_SD, Hierarchy, Mixture, correlated_normal
+from tests.sampler.targets import PRIOR_SD, Hierarchy, Known, Mixture, correlated_normal
 
 
 def pair(weight, sd, other_sd, seed):
@@ -70,3 +75,41 @@ def test_a_person_in_a_group_has_their_modes_weighed_by_the_population():
     assert (x[0, 0] > 0.5).mean() == pytest.approx((upper / (upper + lower)).mean(), abs=0.04)
     assert 0.1 < (x[0, 0] > 0.5).mean() < 0.9
     assert [len(own) for own in chains.modes] == [2] + 11 * [0]
+
+
+class Distant(Known):
+    """Fifty people far from their mean's N(0, 1) prior: the mean goes to them, or the SD reaches them."""
+
+    people, dimensions, noise = 50, 1, 0.2
+    population_prior = PopulationPrior(
+        np.ones((50, 1)),
+        np.zeros((1, 2), int),
+        np.zeros(1),
+        np.eye(1),
+        [Spread(parse_prior("inv_gamma(1, 1)"))],
+    )
+
+    def __init__(self, place):
+        self.observed = place + stats.norm.ppf((np.arange(50) + 0.5) / 50)
+
+    def evaluate(self, people, x, wanted):
+        return 0 * x[:, 0], -0.5 * np.square((x[:, 0] - self.observed[people, None]) / self.noise)
+
+    def draw_unpooled(self, person, rng, count):
+        return np.empty((0, count))
+
+    def mean_by_quadrature(self):
+        mean, sd = np.linspace(-3, self.observed.max(), 400)[:, None], np.geomspace(0.3, 100, 300)
+        logs = sum(stats.norm.logpdf(each, mean, np.hypot(sd, self.noise)) for each in self.observed)
+        return (mean * softmax(logs - mean**2 / 2 - np.log(sd) - 1 / sd)).sum()
+
+
+@pytest.mark.parametrize("place", [13, 15.5, 17, 20])
+def test_a_population_with_two_modes_comes_out_right_or_fails(place):
+    """The mass passes from one mode to the other near 16.6, where chains seldom cross."""
+    target = Distant(place)
+    chains, draws = run(Adaptive, target, burn_in=300, iterations=600)
+    means = np.stack([draw.population.effects[0] for draw in draws], axis=-1)
+    converged = judge({"mean": means}, chains.ensembles, {}).converged
+    assert converged or place in (15.5, 17)
+    assert not converged or means.mean() == pytest.approx(target.mean_by_quadrature(), abs=0.1)
