@@ -20,3 +20,16 @@ awk -F, -v OFS=, '
         key = $7 == "old" ? 4 : $7 == "new" ? 1 : ""
         print $3, $4, $5 ".jpg", $6 ".jpg", key, $8 == "" ? "" : int(1000 * $8 + 0.5) > log_file
     }' car.csv
+
+# The second tutorial's: a file for each person and session, which starts with two practice trials.
+mkdir -p training/raw
+cartsfit simulate training/plan.yaml -o training/planned.csv --force
+awk -F, -v OFS=, '
+    BEGIN { print "participant,age" > "training/people.csv" }
+    NR > 1 {
+        if (!met[$1]++) print $1, int($4 + 0.5) > "training/people.csv"
+        log_file = "training/raw/" $1 "_" ($5 == "baseline" ? "pre" : "post") ".csv"
+        if (!started[log_file]++) print "phase,acc,rt_ms\npractice,0,2410\npractice,1,1275" > log_file
+        print "main", $6, $7 == "" ? "" : int(1000 * $7 + 0.5) > log_file
+    }' training/planned.csv
+rm training/planned.csv training/planned_truth.csv

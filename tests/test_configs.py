@@ -18,7 +18,7 @@ SPECS = [
     for path in sorted(CONFIGS.glob(f"{study}/*.yaml"))
     if path.stem != "simulation"
 ]
-SMALL = ("YOUNG=2", "OLDER=2", "BLOCKS=1", "PER_AGE=1", "GAMES=2")
+SMALL = ("YOUNG=2", "OLDER=2", "BLOCKS=1", "PER_AGE=1", "GAMES=2", "LONG_PER_AGE=2", "LONG_GAMES=5")
 
 pytestmark = pytest.mark.skipif(not shutil.which("make"), reason="no make on PATH")
 
@@ -35,7 +35,11 @@ def folder(tmp_path_factory):
     shutil.copytree(CONFIGS, copy, ignore=shutil.ignore_patterns("results"))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(copy)
-        for command in planned(copy, "results/car/trials.parquet", "results/switching/trials.parquet"):
+        for command in planned(
+            copy,
+            "results/car/trials.parquet",
+            *(f"results/switching/{n}trials.parquet" for n in ("", "long_")),
+        ):
             run(*command)
     return copy
 
@@ -48,10 +52,18 @@ def test_each_spec_reads_the_simulated_trials(folder, name):
 
 
 def test_make_fits_predicts_and_reports_every_spec_in_order(folder):
-    steps = [tuple(command[:2]) for command in planned(folder, "all", "protocols")]
+    steps = [tuple(command[:2]) for command in planned(folder, "all", "protocols", "switch")]
     for name in SPECS:
         expected = ["fit", "predict", *["compare"] * ("replication" in name), "report"]
+        expected[-1:-1] = ["predict"] * (name == "switching/replication.yaml")  # after errors
         assert [step for step, spec in steps if spec == name] == expected
+
+
+def test_only_the_older_players_play_on(folder):
+    people = load_study(load_spec(folder / "switching/long_practice.yaml")).people
+    assert {one.group: len(one.starts) - 1 for one in people} == {"21-30": 2, "61-70": 5, "71-80": 5}
+    commands = planned(folder, "long-practice")
+    assert len(commands) == 3 and all(words[3].endswith("/long_trials.parquet") for words in commands)
 
 
 def test_own_trials_replace_the_simulated_ones(tmp_path):

@@ -1,7 +1,7 @@
 """The results that a paper reports, in words: as one long table, and laid out for print."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -74,9 +74,9 @@ def _sections(store: Store, names: Names) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Correlations over people", _by_subgroup(names, rows[rows["kind"] == "correlation"])
 
 
-def _words(names: Names, row: pd.Series) -> str:
+def _words(names: Names, row: Any) -> str:
     if row.kind == "correlation":
-        return names.correlation(row.parameter)
+        return names.row(row)
     if row.kind == "people":
         return f"{names.row(row)}, average"
     if row.kind == "centre" and row.term == INTERCEPT and isinstance(row.value, str):

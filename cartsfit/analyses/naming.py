@@ -63,6 +63,8 @@ class Names:
 
     def row(self, row: Any) -> str:
         """What one of `group_rows` is the centre, the spread or the average of."""
+        if row.kind == "correlation":
+            return self.correlation(row.parameter)
         return self.value(row.value) if row.kind == "people" else self.coefficient(row.of, row.term)
 
     def correlation(self, name: str) -> str:

@@ -24,6 +24,7 @@ _WORDS = {
     "contaminant": "share of guesses",
     "residual_sd": "residual SD",
     "rt": "RT",
+    "post_error": "previous outcome",
 }
 _UNITS = {"t0": "s", "rt": "s"}
 _LEVELS = {
@@ -81,13 +82,28 @@ class Fitted(Protocol):
 class Report(Protocol):
     """The report, as `Presentation.figures` gets it."""
 
-    subgroups: Sequence[Subgroup]  # those that figures have room for
+    subgroups: Sequence[Subgroup]  # those that figures have room for, in the user's order
+    members: Members
+    people: pd.DataFrame  # the summary's rows of people
 
     def table(self, name: str) -> pd.DataFrame:
         """One of the model's own tables; empty if it made none of that name."""
 
-    def panels(self, count: int, columns: int = 3, *, legend: bool = True) -> tuple[Figure, list[Axes]]:
-        """A grid in the report's style, under a legend of the subgroups' colours."""
+    def panels(
+        self, count: int, columns: int = 3, *, legend: bool | Mapping[str, Any] = True, **sizes: float
+    ) -> tuple[Figure, list[Axes]]:
+        """A grid in the report's style, under a legend of the subgroups' colours or of the given ones.
+
+        `sizes` are inches: a panel's `height` and `widest`, and its margins `left`, `right` and `below`.
+        """
+
+    def by_subgroup(self, rows: int, legend: Mapping[str, Any]) -> tuple[Figure, list[list[Axes]]]:
+        """Panels [row][subgroup], which share each row's vertical axis."""
+
+    def colours(self, keys: Sequence[Any]) -> dict[Any, Any]: ...
+
+    def name_ticks(self, panel: Axes, labels: Sequence[object]) -> None:
+        """Name the places 0, 1, 2 … on the x axis."""
 
     def curves(self, panel: Axes, name: str, along: str, **equal: object) -> None:
         """Each subgroup's median and 95% HPD along a column, from some rows of a table of `averages`."""
@@ -138,7 +154,7 @@ class Presentation:
         return {}
 
     def figures(self, report: Report) -> Iterable[tuple[str, str, Figure]]:
-        """Each figure's file name, its caption, and the figure."""
+        """Each figure's file name, its caption, and the figure. The caption's first sentence is its title."""
         return ()
 
     def worth_drawing(self, checks: pd.DataFrame) -> pd.DataFrame:

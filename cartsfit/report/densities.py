@@ -22,7 +22,12 @@ def _centres(edges: Floats) -> Floats:
 
 def density(draws: Floats) -> tuple[Floats, Floats]:
     edges, kernel = _smoother(draws, 160, -1 / 5)
-    return _centres(edges), kernel @ np.histogram(draws, edges)[0] / (len(draws) * (edges[1] - edges[0]))
+    grid = _centres(edges)
+    height = kernel @ np.histogram(draws, edges)[0] / (len(draws) * (edges[1] - edges[0]))
+    if draws.min() < 0 or grid[0] > 0:
+        return grid, height
+    # What the smoothing spills below 0, as for an SD, is folded back.
+    return grid[grid > 0], (height + np.interp(-grid, grid, height, left=0))[grid > 0]
 
 
 def enclosed_mass(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,7 +1,10 @@
 """A model's own figures: what `Presentation.figures` may ask of the report."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,6 +15,9 @@ from cartsfit.models.sources import explaining_mistakes
 from cartsfit.report import figures
 from cartsfit.report.parts import Plot, Section
 from cartsfit.report.results import Results
+
+if TYPE_CHECKING:
+    from cartsfit.models.presentation import Members
 
 
 def derived(results: Results) -> Section:
@@ -31,13 +37,26 @@ class Report:
     def __init__(self, results: Results) -> None:
         self._results = results
         self.subgroups: Sequence[Subgroup] = results.subgroups
+        self.members: Members = results.people
+        self.people = results.participants
 
     def table(self, name: str) -> pd.DataFrame:
         return self._results.table(f"derived/{name}")
 
-    def panels(self, count: int, columns: int = 3, *, legend: bool = True) -> tuple[Figure, list[Axes]]:
-        colours = figures.subgroup_colours(self.subgroups)[1] if legend else {}
-        return figures.panels(count, columns, colours, height=2.0, widest=2.6)
+    def panels(
+        self, count: int, columns: int = 3, *, legend: bool | Mapping[str, Any] = True, **sizes: float
+    ) -> tuple[Figure, list[Axes]]:
+        entries = figures.subgroup_colours(self.subgroups)[1] if legend is True else legend or {}
+        return figures.panels(count, columns, entries, **{"height": 2.0, "widest": 2.6, **sizes})
+
+    def by_subgroup(self, rows: int, legend: Mapping[str, Any]) -> tuple[Figure, list[list[Axes]]]:
+        return figures.by_subgroup(rows, self.subgroups, legend)
+
+    def colours(self, keys: Sequence[Any]) -> dict[Any, Any]:
+        return figures.colours_for(keys)
+
+    def name_ticks(self, panel: Axes, labels: Sequence[object]) -> None:
+        figures.name_ticks(panel, labels)
 
     def curves(self, panel: Axes, name: str, along: str, **equal: object) -> None:
         lone = len(self._results.study.people) == len(self._results.people)  # then bands are people's own

@@ -6,29 +6,36 @@ from cartsfit.analyses.group_rows import effect_rows
 from cartsfit.analyses.groups import subgroup_labels
 from cartsfit.analyses.wording import effect_columns, effect_scale, estimate_texts, remarks
 from cartsfit.design.description import design_notes
-from cartsfit.report.parts import Numeric, Section, Table, written
+from cartsfit.report.effect_figures import correlation_plots, effect_plots, trend_plots
+from cartsfit.report.parts import Numeric, Plot, Section, Table, written
 from cartsfit.report.results import Results
 
 
 def effects(results: Results) -> Section:
     rows = results.groups
-    parts: list[str | Table] = []
+    parts: list[str | Plot | Table] = []
     if len(results.study.people) == len(results.people):
         return Section("Effects", design_notes(results.study.design))
     if len(own := effect_rows(results.store, rows)):
-        names = {"Parameter": own["of"].map(results.study.model.label), "Term": own["term"]}
+        names = {
+            "Parameter": own["of"].map(results.study.model.words),
+            "Term": own["term"].map(results.names.term),
+        }
         source = "effects.parquet" if "role" in own else "summary.parquet"
         parts += [
             "Each effect is averaged over the sample's other predictors. Brackets hold 95% HPD intervals."
             + _explanations(own),
             _table("Effects", results, own, names, effect_scale(results.study), source),
+            *effect_plots(results, own),
+            *trend_plots(results),
         ]
     parts += design_notes(results.study.design)
     if len(own := rows[rows["kind"] == "correlation"]):
-        names = {"Of": own["parameter"]}
+        names = {"Of": own["parameter"].map(results.names.correlation)}
         parts.append(
             _table("Correlations over people", results, own, names, "Median", "correlations.parquet")
         )
+        parts += correlation_plots(results)
     return Section("Effects", parts)
 
 

@@ -3,17 +3,21 @@
 import base64
 import io
 import math
+import re
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -47,6 +51,9 @@ _STYLE = {
     **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
 }
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LEGEND_LINE = 0.5, 0.08, 0.3, 0.4, 0.16  # inches around each panel
+_NARROWEST, _TITLE_LINE, _LETTER = 3.3, 0.15, 0.058  # inches: a journal's column; a mean letter
+_MOST_ACROSS = 6
+Item = TypeVar("Item")
 
 
 class Ticks(MaxNLocator):
@@ -65,6 +72,14 @@ def short(label: object, most: int = 26) -> str:
     return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
 
 
+def wrapped(label: object, width: int = 24) -> str:
+    """On at most two lines."""
+    first, *rest = textwrap.wrap(
+        short(label, 200), width, break_on_hyphens=False, break_long_words=False
+    ) or [""]
+    return "\n".join(short(line, max(width + 4, 16)) for line in (first, " ".join(rest)) if line)
+
+
 def colours_for(keys: Sequence[Any]) -> dict[Any, Any]:
     """Many groups tend to be ordered, as ages are, so they get a ramp."""
     ramp = mpl.colormaps["viridis"](np.linspace(0, 0.9, len(keys)))
@@ -74,10 +89,10 @@ def colours_for(keys: Sequence[Any]) -> dict[Any, Any]:
 def subgroup_colours(subgroups: Sequence[Subgroup]) -> tuple[dict[Any, Any], dict[str, Any]]:
     """By subgroup, and by label for a legend."""
     colours = colours_for(subgroups)
-    return colours, {subgroup.label: colour for subgroup, colour in colours.items()}
+    return colours, {subgroup.label: colour for subgroup, colour in colours.items() if len(colours) > 1}
 
 
-def pages(stem: str, names: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
+def pages(stem: str, names: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
     """Each figure's name and panels, where one figure would not hold them all."""
     for page, start in enumerate(range(0, len(names), MOST_PANELS), 1):
         yield stem if page == 1 else f"{stem}_{page}", names[start : start + MOST_PANELS]
@@ -91,28 +106,79 @@ def panels(
     height: float = 1.5,
     widest: float = 3.0,
     left: float = _LEFT,
+    right: float = _RIGHT,
     below: float = _BELOW,
+    margin: float = 0.0,
 ) -> tuple[Figure, list[Axes]]:
-    """A grid of panels under a legend of colours. The margins are fixed: a layout engine doubles the time."""
-    columns, legend = min(columns, count), legend if legend and len(legend) > 1 else {}
-    width = max(min(WIDTH / columns, widest), left + 0.7)
-    longest = max((len(short(label, 40)) for label in legend), default=0)
-    across = max(1, int(columns * width / (0.45 + 0.062 * longest)))
-    top = _LEGEND_LINE * math.ceil(len(legend) / across) + 0.04
-    size = columns * width + 0.04, math.ceil(count / columns) * height + top
+    """A grid of panels under a legend. The margins are fixed: a layout engine doubles the time.
+
+    A legend's entry is a colour, or the properties of a line. `margin` is to the left of the whole grid.
+    """
+    columns, legend = min(columns, count), legend or {}
+    width = max(min((WIDTH - margin) / columns, widest), left + 0.7)
+    whole = max(margin + columns * width + 0.04, _NARROWEST)
+    labels = [short(label, 40) for label in legend]
+    across = max(len(labels), 1)
+    while across > 1 and _legend_width(labels, across) > whole:
+        across -= 1
+    lines = math.ceil(len(legend) / across)
+    across, top = math.ceil(len(legend) / max(lines, 1)), _LEGEND_LINE * lines + 0.04
+    size = whole, math.ceil(count / columns) * height + top
     figure, axes = Figure(figsize=size, dpi=DPI), []
+    start = margin + (whole - margin - columns * width - 0.04) / 2
     for index in range(count):
         row, column = divmod(index, columns)
-        corner = column * width + left, size[1] - top - (row + 1) * height + below
-        extent = width - left - _RIGHT, height - below - _ABOVE
+        corner = start + column * width + left, size[1] - top - (row + 1) * height + below
+        extent = width - left - right, height - below - _ABOVE
         axes.append(figure.add_axes((*np.divide(corner, size), *np.divide(extent, size))))
         axes[-1].xaxis.set_major_locator(Ticks())
         axes[-1].yaxis.set_major_locator(Ticks())
     if legend:
-        handles = [Line2D([], [], color=colour, linewidth=3) for colour in legend.values()]
-        labels = [short(label, 40) for label in legend]
-        figure.legend(handles, labels, loc="upper center", ncols=across, handlelength=1.2, borderaxespad=0.1)
+        looks = [
+            each if isinstance(each, dict) else {"color": each, "linewidth": 3} for each in legend.values()
+        ]
+        figure.legend(
+            [Line2D([], [], solid_capstyle="butt", **look) for look in looks],
+            labels,
+            loc="upper center",
+            bbox_to_anchor=(size[0] / 2, size[1]),
+            bbox_transform=figure.dpi_scale_trans,  # in inches, so that it stays put when the title is added
+            ncols=across,
+            columnspacing=1.2,
+            handletextpad=0.5,
+            borderaxespad=0.1,
+        )
     return figure, axes
+
+
+def _legend_width(labels: Sequence[str], columns: int) -> float:
+    lengths = np.array_split([len(label) for label in labels], columns)
+    return sum(0.37 + _LETTER * max(own) for own in lengths)
+
+
+def by_subgroup(
+    rows: int, subgroups: Sequence[Subgroup], legend: Mapping[str, Any]
+) -> tuple[Figure, list[list[Axes]]]:
+    """Panels [row][subgroup], which share each row's vertical axis. A lone subgroup's stand side by side."""
+    count = len(subgroups)
+    if count == 1:
+        figure, axes = panels(rows, 2 if rows == 4 else 3, legend, height=2.1, left=0.62, below=0.5)
+        return figure, [[each] for each in axes]
+    across = math.ceil(count / math.ceil(count / _MOST_ACROSS))
+    taken = across * math.ceil(count / across)
+    figure, axes = panels(
+        rows * taken, across, legend, height=1.8, widest=2.8, left=0.04, below=0.5, margin=0.6
+    )
+    grid = [axes[start : start + count] for start in range(0, len(axes), taken)]
+    for index, panel in enumerate(axes):
+        if (place := index % taken) >= count:
+            panel.remove()
+            continue
+        panel.set_title(wrapped(subgroups[place].label, 100 // across))
+        if place:
+            panel.sharey(axes[index - place])
+            panel.tick_params(labelleft=place % across == 0)
+    return figure, grid
 
 
 def share_range(axes: Sequence[Axes]) -> None:
@@ -121,12 +187,14 @@ def share_range(axes: Sequence[Axes]) -> None:
         each.set_ylim(low.min(), high.max())
 
 
-def name_ticks(axes: Axes, labels: Sequence[object], room: int, title: str = "") -> None:
-    """Name the places 0, 1, 2 … on the x axis. Past `room` letters they slant, and take the title's space."""
-    texts = [short(label, 14) for label in labels]
-    step = math.ceil(len(texts) / 12)
-    longest = max(map(len, texts))
+def name_ticks(axes: Axes, labels: Sequence[object], title: str = "") -> None:
+    """Name the places 0, 1, 2 … on the x axis. Crowded ones slant, and take the title's space."""
+    room = int(axes.bbox.width / axes.figure.dpi / _LETTER)  # in letters
+    texts = [wrapped(label, max(room // len(labels) - 1, 8)) for label in labels]
+    longest = max(len(line) for text in texts for line in text.split("\n"))
+    step = math.ceil(len(texts) / (room // (longest + 1) if longest < 4 else 16))
     crowded = longest * len(texts[::step]) > room
+    texts = [short(label, 16) for label in labels] if crowded else texts
     slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axes.set_xticks(range(0, len(texts), step), texts[::step], **slant)
     axes.set(xlim=(-0.5, len(texts) - 0.5), xlabel="" if crowded and longest > 5 else short(title))
@@ -138,6 +206,18 @@ def diagonal(axes: Axes) -> None:
     span = min(limits), max(limits)
     axes.plot(span, span, color=GREY, linewidth=0.6, zorder=0)
     axes.set(xlim=span, ylim=span)
+
+
+def dodges(count: int) -> Any:
+    """Offsets that set so many marks side by side about one place."""
+    return (np.arange(count) - (count - 1) / 2) * min(0.22, 0.75 / count)
+
+
+def paired(axes: Axes, values: pd.DataFrame, colour: Any) -> None:
+    """A thin line through each row's values, at the places that the columns name."""
+    lines = [np.column_stack([values.columns, own])[~np.isnan(own)] for own in values.to_numpy(float)]
+    axes.add_collection(LineCollection(lines, colors=[colour], linewidths=0.4, alpha=0.5, zorder=1))
+    axes.autoscale_view()
 
 
 def jitter(count: int) -> Any:
@@ -168,6 +248,18 @@ def _pin_labels(figure: Figure, only_empty: bool) -> None:
             axis.set_label_coords(x, y, figure.transFigure)
 
 
+def _add_title(figure: Figure, caption: str) -> None:
+    """The caption's first sentence, on a strip above all else."""
+    width, height = figure.get_size_inches()
+    title = short(re.split(r"[.:] |\.$", caption)[0], 150)
+    lines = textwrap.wrap(title, int(width / 0.075))
+    taller = height + _TITLE_LINE * len(lines) + 0.08
+    for axes in figure.axes:
+        axes.set_position(np.multiply(axes.get_position(True).bounds, [1, height / taller] * 2))
+    figure.set_size_inches(width, taller)
+    figure.suptitle("\n".join(lines), y=1 - 0.05 / taller, fontsize=8.5, weight="bold")
+
+
 @contextmanager
 def style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
@@ -180,6 +272,8 @@ def save(plot: Plot, files: Folder) -> Picture:
     with style():
         figure = plot.draw()
         figure.set_dpi(DPI)
+        if not figure.get_suptitle():
+            _add_title(figure, plot.caption)
         canvas = FigureCanvasAgg(figure)
         _pin_labels(figure, only_empty=True)
         canvas.draw()

@@ -6,10 +6,11 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cartsfit.analyses.derived import check_names
+from cartsfit.analyses.misfit import Misfit, misfit
 from cartsfit.execution.ordered import in_order
 from cartsfit.execution.workers import Channel
 from cartsfit.report import figures, overview, posteriors
-from cartsfit.report.checks import checks
+from cartsfit.report.checks import checks, prior_checks
 from cartsfit.report.comparison import comparison
 from cartsfit.report.derived import derived
 from cartsfit.report.effects import effects
@@ -17,6 +18,7 @@ from cartsfit.report.methods import methods
 from cartsfit.report.parts import Numeric, Plot, Table, number
 from cartsfit.report.recovery import recovery
 from cartsfit.report.results import Results
+from cartsfit.report.sensitivity import sensitivity
 from cartsfit.report.traces import traces
 from cartsfit.store.folder import Folder
 
@@ -28,6 +30,8 @@ SECTIONS = (
     posteriors.people,
     traces,
     checks,
+    prior_checks,
+    sensitivity,
     derived,
     comparison,
     recovery,
@@ -62,6 +66,7 @@ def write_report(results: Results, jobs: int | None) -> Path:
         title=results.study.spec.path.stem,
         converged=results.manifest["converged"],
         headline=overview.headline(results),
+        misfit=_misfit(results),
         stale=results.stale,
         sections=sections,
         pictures=pictures,
@@ -69,6 +74,13 @@ def write_report(results: Results, jobs: int | None) -> Path:
     with files.writing(page) as temporary:
         temporary.write_text(html, encoding="utf-8")
     return results.folder / page
+
+
+def _misfit(results: Results) -> Misfit:
+    """By the model's own bins where those were predicted, so that other tables add no chances of an alarm."""
+    for groups in results.predictions.values():
+        return misfit(results.study.model, groups)
+    return Misfit(False, "Whether the model fits the data has not been checked: run `cartsfit predict`.")
 
 
 def _save(files: Folder, plot: Plot, channel: Channel) -> figures.Picture:

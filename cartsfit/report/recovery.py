@@ -31,10 +31,10 @@ def recovery(results: Results) -> Section:
     summary, cases = results.table("recovery"), results.table("recovery_cases")
     cells = summary.assign(coverage=written("{:.0%}".format, summary["coverage"])).filter(list(_COLUMNS))
     people = list(cases[cases["level"] == "participant"].groupby("parameter", sort=False))
-    caption = "Each simulated person's posterior median against their true value. Orange: not converged."
+    caption = "Recovery. Each simulated person's posterior median against their true value."
     parts: list[Plot | Table] = [
         Table("Recovery", cells.dropna(axis=1, how="all").rename(columns=_COLUMNS), "recovery.parquet"),
-        Plot("recovery", caption, partial(_draw_truth, dict(people[: figures.MOST_PANELS]))),
+        Plot("recovery", caption, partial(_draw_truth, results, dict(people[: figures.MOST_PANELS]))),
     ]
     if results.is_current("recovery_power", recovery_digest(results.study)):
         parts.append(_power(results.table("recovery_power", leading=True)))
@@ -73,15 +73,18 @@ def _power(rows: pd.DataFrame) -> Table:
     return Table(caption, pd.DataFrame(cells), "recovery_power.parquet")
 
 
-def _draw_truth(cases: dict[str, pd.DataFrame]) -> Figure:
-    figure, axes = figures.panels(len(cases), 4, height=1.8, widest=2)
+def _draw_truth(results: Results, cases: dict[str, pd.DataFrame]) -> Figure:
+    colours = figures.colours_for([True, False])
+    short = not all(each["converged"].all() for each in cases.values())
+    legend = {"converged": colours[True], "not converged": colours[False]} if short else {}
+    figure, axes = figures.panels(len(cases), 4, legend, height=1.8, widest=2)
     for panel, (name, everyone) in zip(axes, cases.items(), strict=True):
         rows = everyone[:: 1 + len(everyone) // _MOST_DOTS]
-        for converged, colour in figures.colours_for([True, False]).items():
+        for converged, colour in colours.items():
             own = rows[rows["converged"] == converged]
             figures.dots(panel, own["truth"], own["median"], colour)
         figures.diagonal(panel)
-        panel.set(title=figures.short(name), xlabel="true", ylabel="recovered")
+        panel.set(title=figures.wrapped(results.names.value(name)), xlabel="true", ylabel="recovered")
     return figure
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cartsfit.analyses.group_rows import described_rows
 from cartsfit.analyses.groups import people_by_subgroup
+from cartsfit.analyses.naming import Names
 from cartsfit.analyses.outputs import current_manifest
 from cartsfit.models.presentation import Subgroup
 from cartsfit.store.results import Store
@@ -17,7 +18,8 @@ class Results:
     def __init__(self, store: Store) -> None:
         self.store, self.study, self.folder = store, store.study, store.folder
         self.manifest = current_manifest(store)
-        self.people = people_by_subgroup(store.study)
+        self.names, people = Names(store.study), people_by_subgroup(store.study)
+        self.people = {subgroup: people[subgroup] for subgroup in self.names.subgroups}
         self.subgroups = list(self.people)[:MOST_SUBGROUPS]
         self.stale: list[str] = []
 
@@ -38,7 +40,26 @@ class Results:
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        return described_rows(self.store)
+        rows = described_rows(self.store)
+        places = [pd.Series(n, each.rows(rows).index) for n, each in enumerate(self.people)]
+        order = pd.DataFrame(
+            {"row": rows["parameter"].factorize()[0], "place": pd.concat(places).sort_index()}
+        )
+        return rows.loc[order.sort_values(["row", "place"]).index].reset_index(drop=True)
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """For the name of each of the groups' rows, and of its median."""
+        rows = self.groups.drop_duplicates("parameter").itertuples()
+        return {
+            name: self.names.row(row) for row in rows for name in (str(row.parameter), str(row.median_name))
+        }
+
+    @cached_property
+    def predictions(self) -> dict[str, pd.DataFrame]:
+        """The groups' rows of each table that `predict` made of this fit."""
+        names = ["predictions", *(path.stem for path in self.store.files.find("predictions_by_*.parquet"))]
+        return {name: self.table(name, level="group") for name in names if self.is_current(name)}
 
     @cached_property
     def participants(self) -> pd.DataFrame:

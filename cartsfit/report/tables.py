@@ -18,8 +18,14 @@ def estimates(rows: pd.DataFrame, title: str = "Median", prefix: str = "") -> di
     }
 
 
-def summary_table(caption: str, rows: pd.DataFrame, source: str) -> Table:
-    cells = {"Parameter": rows["parameter"], "Group": subgroup_labels(rows), **estimates(rows)}
+def _named(results: Results, rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """In words, and as the files have it."""
+    words = [results.words.get(name) or results.names.value(name) for name in rows["parameter"]]
+    return {"Parameter": pd.Series(words, rows.index, object), "Name": rows["parameter"]}
+
+
+def summary_table(results: Results, caption: str, rows: pd.DataFrame, source: str) -> Table:
+    cells = {**_named(results, rows), "Group": subgroup_labels(rows), **estimates(rows)}
     if "rhat" in rows:
         cells |= {"R-hat": written("{:.3f}".format, rows["rhat"]), "Bulk ESS": rows["ess_bulk"]}
     return Table(caption, pd.DataFrame({**cells, "Note": remarks(rows)}), source)
@@ -46,7 +52,7 @@ def contrast_table(caption: str, results: Results, source: str) -> Table:
     if (rows := _differences(results, source)).empty:
         return Table(caption, rows)
     cells = {
-        "Parameter": rows["parameter"],
+        **_named(results, rows),
         "A": subgroup_labels(rows, "_a"),
         "B": subgroup_labels(rows, "_b"),
     }
@@ -64,7 +70,7 @@ def interaction_table(caption: str, results: Results, source: str) -> Table:
     if (rows := _differences(results, source)).empty:
         return Table(caption, rows)
     cells = {
-        "Parameter": rows["parameter"],
+        **_named(results, rows),
         "Change": rows["condition_a"] + " − " + rows["condition_b"],
         "In A": rows["group_a"],
         "In B": rows["group_b"],

@@ -280,6 +280,20 @@ def test_the_same_players_do_not_differ_by_how_long_they_played(tmp_path, poolin
     assert rows >= {f"{each.name}_mean" for each in store.study.model.parameters}
 
 
+def test_a_pooled_persons_short_record_does_not_pull_their_groups_ratios(tmp_path):
+    plan = {"games": 12, "groups": {"all": 5}, "values": {"gamma_v": 3, "delta_v": -1.5}}
+    found = []
+    for last in (12, 1):
+        (folder := tmp_path / str(last)).mkdir()
+        spec = write_spec(folder, model="task_switching", simulate=plan)
+        truth, trials = simulate(spec), pl.read_parquet(spec.data.path)
+        kept = (pl.col("participant") != "s01") | (pl.col("game") <= last)
+        trials.filter(kept).group_by("participant", "game").head(4).write_parquet(spec.data.path)
+        store = plant(spec, near(truth, 1e-4))
+        found.append(read(store, "summary", parameter="theta_c_v_scaled_mean")["median"].item())
+    assert found[1] == pytest.approx(found[0], rel=0.002)
+
+
 def test_many_groups_are_contrasted_with_the_first_and_one_person_has_no_interval(tmp_path):
     groups = {f"g{number:02}": 2 if number < 13 else 1 for number in range(14)}
     fixed = {name: {"fixed": 0.5} for name in ("rho", "lambda", "alpha", "kappa", "gamma", "tau", "nu", "w")}

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+from cartsfit.models.tcm.figures import contexts
 from cartsfit.report import figures, page
 from cartsfit.report.densities import density, enclosed_mass
 from cartsfit.report.parts import Plot
@@ -108,9 +109,15 @@ def test_a_comparison_is_left_out_once_another_of_its_models_is_refitted(car, co
 
 def test_every_figure_is_a_pdf_and_a_png_for_print(car):
     names = re.findall(r'href="figures/(\w+)\.pdf"', car.page.read_text())
-    assert {"group_means", "group_joint", "traces_1", "checks_1", "comparison", "alternative1_checks_1"} < {
-        *names
-    }
+    assert {
+        "group_means",
+        "group_joint",
+        "traces_1",
+        "checks_1",
+        "comparison",
+        "comparison_checks_1",
+        "context",
+    } < {*names}
     for name in names:
         pdf = (car.store.folder / "figures" / f"{name}.pdf").read_bytes()
         assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
@@ -119,8 +126,8 @@ def test_every_figure_is_a_pdf_and_a_png_for_print(car):
 
 
 def test_the_check_shows_the_observed_means(car):
-    panel = plots_of(car.store)["checks_1"].draw().axes[-1]
-    assert (panel.get_title(), panel.get_ylabel()) == ("_young", "mean RT (s)")
+    first, panel, *_ = plots_of(car.store)["checks_1"].draw().axes
+    assert (panel.get_title(), first.get_ylabel()) == ("_young", "mean RT (s)")
     labels = [label.get_text() for label in panel.get_xticklabels()]
     rows = read(
         car.store, "predictions", level="group", group="_young", statistic="rt_mean", strength="strong"
@@ -171,12 +178,53 @@ def test_missing_tables_are_an_error_that_says_what_to_run(copied):
 
 def test_the_switching_figures(switching):
     plots = plots_of(switching)
-    assert {"practice", "activation", "ahead_v", "ahead_slope_cued", "checks_1_2", "checks_2"} < set(plots)
-    assert [len(plots[name].draw().axes) for name in ("practice", "activation", "checks_2")] == [6, 6, 2]
-    # The younger group has the far higher drift, so it is always ahead: only the highest band is filled.
+    assert {"practice", "activation", "ahead_v", "decision_parameters", "checks_1", "checks_2"} < set(plots)
+    # A line is the mean over people, and its band holds the central 75% of their posterior means.
+    panel = plots["practice"].draw().axes[5]
+    assert panel.get_title() == "21-30, post"
+    own = read(
+        switching, "derived/practice_participants", group="21-30", condition="post", quantity="v", game=4
+    )
+    assert panel.lines[0].get_ydata()[-1] == pytest.approx(own["mean"].mean())
+    x, y = panel.collections[0].get_paths()[0].vertices.T
+    assert np.unique(y[x == 4]) == pytest.approx(np.quantile(own["mean"], [0.125, 0.875]))
+    # The older group, on the vertical axis, has the far lower drift: only the lowest band is filled.
     panel = plots["ahead_drift_scaled"].draw().axes[0]
-    assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 21-30, post", "game, 71-80, post")
-    assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [False] * 9 + [True]
+    assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 21-30, pre", "game, 71-80, pre")
+    assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [True] + [False] * 9
+    assert len(plots["people"].draw().axes[0].collections[0].get_segments()) == 4  # each person's pair
+
+
+def test_the_drawn_context_is_that_of_the_likelihood(car):
+    study, person = car.store.study, car.store.study.people[0]
+    units = study.model.predictors(person)
+    pairs = np.column_stack([units["a"], units["b"]]).astype(int)
+    readout = np.take_along_axis(contexts(pairs, FIXED["rho"])[:-1], pairs[1:], 1).sum(1)
+    values = np.array([[FIXED.get(name, 0.3) for name in study.names]])
+    familiarity = FIXED["lambda"] * (1 - np.exp(-readout / FIXED["tau"]))
+    assert familiarity == pytest.approx(study.trace(person, values)["familiarity"][0, 1:], abs=1e-6)
+
+
+def test_the_models_predictions_share_the_observed_bars_axes(car):
+    figure = plots_of(car.store)["comparison_checks_1"].draw()
+    assert figure.legends[0].get_texts()[-1].get_text() == "kappa_0 (unlearning κ = 0)"
+    cell = {"group": "_young", "statistic": "rt_mean", "strength": "weak", "pair_type": "new"}
+    people = read(car.store, "predictions", level="participant", **cell)
+    bars = figure.axes[1].containers[-1]
+    assert bars[0].get_height() == pytest.approx(people["observed"].mean())
+    assert np.ptp(bars.errorbar.lines[2][0].get_segments()[0][:, 1]) == pytest.approx(
+        2 * stats.sem(people["observed"])
+    )
+
+
+def test_misfit_stands_beside_the_verdict(copied):
+    path = copied.folder / "predictions.parquet"
+    files, far = Folder(copied.folder), (pl.col("statistic") == "rt_q90") & (pl.col("group") == "_young")
+    table = pl.read_parquet(path).with_columns(observed=pl.when(far).then(9.0).otherwise("predicted"))
+    files.write_table(path, table.to_arrow(), files.digest_in(path))
+    run("report", copied.config, "-j", 1)
+    head = text_of(copied.folder / "report.html").partition("Convergence")[0]
+    assert "Misfit" in head and "The 90% RT quantile (_young) is 9.00 s, where the model predicts" in head
 
 
 def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
@@ -188,7 +236,7 @@ def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
     run("recover", spec.path, "-n", 5, "--truth", "prior", "-j", 1)
     run("report", spec.path)
     drawn = {path.stem for path in spec.output.glob("figures/*.pdf")}
-    assert drawn == {"traces_1", "recovery", "calibration"}
+    assert drawn == {"posteriors", "traces_1", "recovery", "calibration"}
     assert "the logistic regression hit ~ 1 to each person alone" in text_of(spec.output / "report.html")
 
     (tmp_path / "me.csv").write_text("hit\n" + "1\n0\n" * 10)

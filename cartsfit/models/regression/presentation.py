@@ -16,6 +16,12 @@ class RegressionPresentation(Presentation):
     def title(self) -> str:  # type: ignore[override]
         return f"the {self.options.family} regression {self.options.formula}"
 
+    def words(self, name: str) -> str:
+        if name != "outcome":
+            return super().words(name)
+        outcome = self.options.formula.partition("~")[0].strip()
+        return f"log odds of {outcome}" if self.options.family == "logistic" else outcome
+
     def outcome_columns(self) -> Sequence[str]:
         return (*super().outcome_columns(), *self.outcome_variables)
 

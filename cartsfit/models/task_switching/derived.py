@@ -37,8 +37,12 @@ def ratios_over_shared_games(model: TaskSwitching, members: Members) -> Quantiti
         for subgroup, people in members.items()
     }
 
+    # A pooled person's curves are known in games that they did not play, so everyone has the same ones.
+    pooled = model.pooling == "group"
+    played = np.unique(np.concatenate([model.games(one) for people in members.values() for one in people]))
+
     def shared(subgroups: list[Subgroup]) -> tuple[float, float]:
-        if len(subgroups) == 1:
+        if len(subgroups) == 1 and not pooled:
             return -np.inf, np.inf
         return max(spans[each][0] for each in subgroups), min(spans[each][1] for each in subgroups)
 
@@ -48,7 +52,7 @@ def ratios_over_shared_games(model: TaskSwitching, members: Members) -> Quantiti
         limits = {one: shared([each for each in spans if each.condition == one.condition]) for one in spans}
 
     def comparable(person: Person, values: Values) -> dict[str, Floats]:
-        (first, last), games = limits[Subgroup.of(person)], model.games(person)
+        (first, last), games = limits[Subgroup.of(person)], played if pooled else model.games(person)
         games = games[(first <= games) & (games <= last)]
         return ratios(model, values, games if len(games) else np.array([np.nan]))
 
@@ -83,6 +87,12 @@ def tables(model: TaskSwitching, fit: Fitted) -> dict[str, pd.DataFrame]:
     }
     shared = np.all(list(reached.values()), 0)
     for_runs = _thin(np.flatnonzero(shared) if shared.any() else np.arange(len(games)), _RUN_GAMES)
+    # Where a group plays on far longer than the others, its typical last game is of interest too.
+    lasts = [np.median([model.games(one).max() for one in people]) for people in fit.members.values()]
+    if (longest := np.searchsorted(games, max(lasts), "right") - 1) > 0 and games[longest] > 2 * games[
+        for_runs[-1]
+    ]:
+        for_runs = np.append(for_runs, longest)
     for_ahead = {subgroup: _thin(np.flatnonzero(some), _AHEAD_GAMES) for subgroup, some in reached.items()}
 
     def curves(person: Person, values: Values, some: Floats = games) -> dict[str, Floats]:

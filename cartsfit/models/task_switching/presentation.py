@@ -42,6 +42,7 @@ class SwitchingPresentation(Presentation):
         "theta_o_v_scaled": "cued drift θo·v/σ",
         "u_over_v": "asymptote ratio u/v",
         "run_position": "position in the run",
+        "congruent": "congruency",
         "practice": "games",
     }
 
@@ -70,7 +71,12 @@ class SwitchingPresentation(Presentation):
     def figures(self, report: Report) -> Iterable[tuple[str, str, Figure]]:
         if report.table("practice").empty:
             return ()
-        return [*figures.practice(report), figures.activation(report), *figures.ahead(report)]
+        return [
+            *figures.practice(report),
+            figures.activation(report),
+            *figures.boxes(report, self.label),
+            *figures.ahead(report),
+        ]
 
     def worth_drawing(self, checks: pd.DataFrame) -> pd.DataFrame:
         if "run_position" not in checks:

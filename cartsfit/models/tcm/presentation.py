@@ -1,7 +1,20 @@
 """What the model adds to the results and the report."""
 
-from cartsfit.models.presentation import Presentation
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from cartsfit.models.presentation import Presentation, Report
 from cartsfit.models.tasks.labels import CAR_LEVELS
+from cartsfit.models.tcm import figures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from cartsfit.models.tcm.model import TemporalContext
 
 
 class TcmPresentation(Presentation):
@@ -20,3 +33,13 @@ class TcmPresentation(Presentation):
         "pair_type": "pair type",
     }
     always_averaged = ("t0",)
+
+    def figures(self, report: Report) -> Iterator[tuple[str, str, Figure]]:
+        typical = report.people.groupby("parameter")["median"].median()
+        if not {"rho", "lambda", "tau"} <= set(typical.index):  # a variant of the model may lack them
+            return
+        person = report.members[report.subgroups[0]][0]
+        units = cast("TemporalContext", self).predictors(person)
+        pairs = np.column_stack([units["a"], units["b"]])[: min(person.starts[1], figures.MOST_TRIALS)]
+        yield figures.context(report, pairs.astype(int), typical["rho"])
+        yield figures.familiarity(report, typical["lambda"], typical["tau"])
