@@ -10,10 +10,12 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from hddm_wfpt import wfpt
 
+import cartsfit
 from cartsfit.fitting.study import load_study
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import SAMPLES, run
@@ -48,6 +50,27 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     assert "older − young" in capsys.readouterr().out
 
 
+def test_the_second_tutorial(tmp_path, monkeypatch):
+    page, ignored = "docs/tutorial-effects.md", shutil.ignore_patterns("results")
+    monkeypatch.chdir(shutil.copytree(SAMPLES / "training", tmp_path / "work", ignore=ignored))
+    assert Path("raw/s01_pre.csv").read_text().startswith(blocks(page, "text")[0])
+    assert blocks(page, "yaml") == [Path("config.yaml").read_text()]
+    for words in commands(page, "cartsfit"):
+        run(*words, *["-n", 1, "--set", f"sampler={TINY}"] * (words[0] == "recover"))
+    fit, text = cartsfit.load("results/config"), (ROOT / page).read_text().replace("−", "-")
+    effects = fit.effects.query("parameter == 'v' and role == 'average'").set_index("term")
+    found = pd.concat([effects, fit.correlations.set_index("name")])
+    quoted = re.findall(r"`(\S+|corr\S+ \S+)` (?:\||is) (\S+) \[(\S+), (\S+)\]", text)
+    assert len(quoted) == 4
+    for name, *numbers in quoted:
+        row = found.loc[name]
+        assert list(map(float, numbers)) == pytest.approx(
+            list(row[["median", "hpd_low", "hpd_high"]]), abs=0.4 * row["sd"]
+        )
+    assert effects.loc["age:session[T.trained]", "bayes_factor"] < 1
+    assert (fit.folder / "figures" / "effects_by_2.pdf").exists()
+
+
 @pytest.mark.filterwarnings("ignore::cartsfit.ConvergenceWarning")
 def test_the_python_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -72,7 +95,7 @@ def test_the_reference_pages_commands(tmp_path, monkeypatch):
         if name == "config":
             run("simulate", "config.yaml", "-o", "trials.csv")
         run("fit", f"{name}.yaml", "--allow-unconverged")
-    pages = [page for page in PAGES if page.name not in ("README.md", "tutorial.md")]
+    pages = [page for page in PAGES if page.name not in ("README.md", "tutorial.md", "tutorial-effects.md")]
     shown = dict.fromkeys(tuple(words) for page in pages for words in commands(page, "cartsfit"))
     for words in shown:
         run(*(word for word in words if word != "--submit"), status=3 if words[0] == "fit" else 0)

@@ -75,7 +75,7 @@ def _statements(versions: Sequence[GroupPosteriors]) -> Iterator[tuple[Sequence[
 
 def _movement(fitted: Estimate, weaker: Estimate, stronger: Estimate) -> dict[str, Floats]:
     """Measured on the fitted posterior's normal scores, so that a heavy tail does not decide."""
-    columns = {}
+    columns: dict[str, Floats] = {}
     for suffix, estimate in zip(
         ("", *(f"_{name}" for name in POWERS)), (fitted, weaker, stronger), strict=True
     ):
@@ -127,7 +127,7 @@ def _own_log_prior(study: Study, draws: Draws) -> Floats:
     for recoding in map(copy, design.recodings(study.names, study.links_of)):
         recoding.matrix = np.linalg.pinv(recoding.matrix)
         recoding.apply(np.zeros(1, np.int64), values)
-    total = np.zeros(values.shape[-1])
+    total: Any = np.zeros(values.shape[-1])
     for name in (each.name for each in design.coordinates if not each.pooled):
         marginal, own = study.marginal(person, name), values[0, study.names.index(name)]
         if marginal.link.name != "identity":  # a stored value can have been rounded onto its bound

@@ -162,7 +162,7 @@ class _Sample:
         cells = cells.assign(person=self.person, bin=bins, value=linked)
         means = cells.groupby(["person", "line", "bin"], as_index=False).mean()
         for place, own in means.groupby("person")["value"]:
-            means.loc[own.index, "value"] = self._link(submodel, self.members[place]).natural(own.to_numpy())  # type: ignore[index]
+            means.loc[own.index, "value"] = self._link(submodel, self.members[place]).natural(own.to_numpy())
         return means.assign(x=means["bin"]) if few else means
 
     def _linked(self, submodel: Submodel, place: int, person: Person) -> Floats:

@@ -21,7 +21,7 @@ from cartsfit.report.results import Results
 
 _MOST_PLACES, _MOST_LINES, _MOST_FACETS, _MOST_STATISTICS, _MOST_TABLES = 60, 8, 3, 4, 6
 _MOST_DISTRIBUTIONS, _MOST_UNMERGED = 12, 4
-_OBSERVED = {
+_OBSERVED: dict[str, Any] = {
     "marker": "o",
     "linestyle": "",
     "markeredgecolor": "black",

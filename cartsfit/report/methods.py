@@ -13,6 +13,16 @@ from cartsfit.posterior.verdict import LEAST_ESS
 from cartsfit.report.parts import Section, Table, counted
 from cartsfit.report.results import MOST_SUBGROUPS, Results
 
+# By a part of the citation. Those that the paragraph cites are listed under it.
+_REFERENCES = {
+    "Darby and Sederberg": "Darby & Sederberg (2022). Psychology and Aging, 37, 10. doi:10.1037/pag0000665",
+    "Huang and Wand": "Huang & Wand (2013). Bayesian Analysis, 8, 439–452.",
+    "Kallioinen": "Kallioinen, Paananen, Bürkner & Vehtari (2023). Statistics and Computing, 34, 57."
+    " doi:10.1007/s11222-023-10366-5",
+    "Pastore": "Pastore & Calcagnì (2019). Frontiers in Psychology, 10, 1089. doi:10.3389/fpsyg.2019.01089",
+    "Steyvers": "Steyvers, Hawkins, Karayanidis & Brown (2019). PNAS, 116, 17735.",
+}
+
 
 def methods(results: Results) -> Section:
     manifest, study = results.manifest, results.study
@@ -22,7 +32,10 @@ def methods(results: Results) -> Section:
         _sampling(results),
         _verdict(manifest),
         *_summaries(results),
+        *_checks(results),
     ]
+    paragraph = " ".join(sentences)
+    references = sorted(text for cited, text in _REFERENCES.items() if cited in paragraph)
     options = [
         (name, json.dumps(value, ensure_ascii=False).strip('"'))
         for name, value in manifest["spec"]["options"].items()
@@ -34,7 +47,8 @@ def methods(results: Results) -> Section:
     return Section(
         "Methods",
         [
-            " ".join(sentences),
+            paragraph,
+            Table("References", pd.DataFrame({"Reference": references})),
             Table("Priors; normal(m, s) has SD s", priors.loc[:, priors.ne("").any()]),
             Table("The model's options", pd.DataFrame(options, columns=["Option", "Value"])),
             Table("Software and data", provenance, "manifest.json"),
@@ -56,6 +70,8 @@ def _model(results: Results) -> Iterator[str]:
         yield f"On the link scale, {'; '.join(formulas)}."
     if study.pooling == "group" and (results.groups["is_effect"]).any():
         yield "Each person had their own coefficient for every term that varied within people."
+    if (results.groups["kind"] == "correlation").any():
+        yield "Correlated coefficients had the covariance prior of Huang and Wand (2013)."
     yield from design_notes(study.design)
     yield from study.model.methods()
     yield from study.model.likelihood_methods()
@@ -123,6 +139,8 @@ def _summaries(results: Results) -> Iterator[str]:
     yield "We report posterior medians and 95% highest posterior density (HPD) intervals."
     if results.groups["is_averaged"].any():
         yield "Effects are averaged over the sample's other predictors."
+    if len(effects := results.table("effects")) and effects["bayes_factor"].notna().any():
+        yield "Bayes factors are Savage–Dickey density ratios."
     if len({subgroup.group for subgroup in results.people}) > 1:
         yield "Groups are also compared by the overlap η̂ of their posteriors (Pastore & Calcagnì, 2019)."
     if "people" in set(results.groups["kind"]) and len(results.study.people) > len(results.people):
@@ -133,3 +151,10 @@ def _summaries(results: Results) -> Iterator[str]:
             else "weighted them with Dirichlet(1, …, 1) on each draw"
         )
         yield f"A group's average of its people's values {how}."
+
+
+def _checks(results: Results) -> Iterator[str]:
+    if results.predictions:
+        yield "We compared the data with simulations from the posterior on each person's own trials."
+    if results.is_current("sensitivity"):
+        yield "We measured the results' sensitivity to the priors by power scaling (Kallioinen et al., 2023)."

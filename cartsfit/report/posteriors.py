@@ -20,7 +20,7 @@ from cartsfit.report.results import Results
 from cartsfit.report.tables import contrast_table, interaction_table, summary_table
 
 _MOST_JOINT, _MOST_OVERLAID, _MOST_PAIRED, _PRIOR_DRAWS = 11, 3, 150, 20_000
-_PRIOR = {"color": figures.GREY, "linestyle": "--", "linewidth": 0.8}
+_PRIOR: dict[str, Any] = {"color": figures.GREY, "linestyle": "--", "linewidth": 0.8}
 _MEANINGS = {
     "centre": "A name with _mu is a group's mean on the link scale; transformed back, it is its median.",
     "spread": "A name with _sigma is the SD between people on that scale.",

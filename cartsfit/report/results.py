@@ -34,7 +34,7 @@ class Results:
         if not files.owns(name):
             return False
         current = files.digest_in(name) == (digest or self.manifest["digest"])
-        if not current:
+        if not current and name not in self.stale:
             self.stale.append(name)
         return current
 

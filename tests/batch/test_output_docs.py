@@ -65,7 +65,7 @@ def test_the_python_example_runs(reference, monkeypatch):
     names = {}
     exec(code("output.md", "Reading the results", "python"), names)
     stored = names["summary"].query("level == 'participant' and parameter == 't0'").set_index("participant")
-    assert names["medians"].to_dict() == pytest.approx(stored["median"].to_dict())
+    assert names["quantiles"][0.5].to_dict() == pytest.approx(stored["median"].to_dict())
 
 
 def test_the_states_and_the_slurm_block_are_those_of_the_code():

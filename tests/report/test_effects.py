@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 
 from cartsfit.analyses.terminal import terminal_tables
+from cartsfit.analyses.trends import trends
 from cartsfit.report import page
+from cartsfit.report.effect_figures import correlation_plots
 from cartsfit.report.results import Results
 from cartsfit.store.opening import open_results
 from tests.batch.planted import read, run, write_spec
@@ -72,6 +74,28 @@ def test_the_terminal_and_the_report_lead_with_averaged_effects(joined):
     table = sections[1].parts[1].cells
     assert list(table["Coefficient"]) == [row[2] for row in effects.rows]
     assert effects.notes[0] in sections[1].parts and effects.notes[0] in sections[-1].parts[0]
+
+
+def test_a_trend_is_the_formula_at_the_other_predictors_averages(joined):
+    results, rows = Results(joined), pl.read_parquet(joined.study.spec.data.path)
+    every = trends(joined, results.subgroups, results.participants)
+    found = {each.along: each for each in every if each.parameter == "outcome"}
+    assert {along: each.lines for along, each in found.items()} == {"age": "x", "x": "condition"}
+    b = dict(read(joined, "effects", parameter="outcome", role="mean")["term", "mean"].rows())
+    line = found["age"].population.query("line == 1")
+    at_zero = b["Intercept"] + b["x"] + (b["condition[T.b_post]"] + b["x:condition[T.b_post]"]) / 2
+    assert list(line["mean"]) == pytest.approx(list(at_zero + (b["age"] + b["x:age"]) * line["x"]), abs=0.02)
+    own = found["x"].people.query("x == 1 and line == 'b_post'")["value"]
+    observed = rows.filter(x=1, condition="b_post").group_by("participant").mean().sort("participant")["y"]
+    assert list(own) == pytest.approx(list(observed), abs=0.1)
+
+
+def test_the_matrix_has_each_correlation_under_its_names(joined):
+    results = Results(joined)
+    panel = next(correlation_plots(results)).draw().axes[0]
+    across, down = ([one.get_text() for one in axis.get_ticklabels()] for axis in (panel.xaxis, panel.yaxis))
+    row = read(joined, "correlations", term_a="Intercept", term_b="x", parameter_a="outcome")
+    assert panel.images[0].get_array()[down.index("x"), across.index("intercept")] == row["median"].item()
 
 
 def test_averaged_effects_are_paired_over_conditions(split):
