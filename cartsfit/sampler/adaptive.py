@@ -107,7 +107,9 @@ class Adaptive(Chains):
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
-        points = min(max(24_000 // target.people, 2000), 6000)  # to learn from; few people have harder shapes
+        # To learn from. Few people have harder shapes, and so have those with ridges.
+        hardness = (3 if len(target.charts.pivots) else 1) * (2 if self.sweeps > 1 else 1)
+        points = min(max(24_000 * hardness // target.people, 2000), 6000)
         if (end - done) % max((end - start) * self.chains // points, 1) == 0:
             values = model.unconstrained(self.state.population)
             self.recent.append((walkers.x[..., : self.chains].copy(), values[:, : self.chains].copy()))

@@ -3,25 +3,25 @@
 A direction's *slowness* is its posterior variance over that of one Gibbs update. Slow ones move the most.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import Stream
+from cartsfit.sampler.target import Integers
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _HALF_WEIGHT = 0.25  # of the greatest slowness
 _JITTER = 1.0  # the SD of the log of the scale
-_FOCUS = 1.5  # the power of a coordinate's slowness that gives its odds
 
 
 @dataclass
 class CrankNicolson:
     """Steps along all of the normal's axes at once."""
 
-    warp: Warp  # of the SDs and correlations, a row each
+    warp: Warp  # makes each value's margin normal, a row each
     centre: Floats  # [value, 1]
     axes: Floats  # [value, axis], each one SD of the normal long
     whiten: Floats  # their inverse
@@ -29,15 +29,12 @@ class CrankNicolson:
 
     def propose(self, values: Floats, scale: float, stream: Stream) -> tuple[Floats, Floats]:
         """New values[value, chain] and each chain's log Hastings ratio."""
-        count = len(values) - len(self.warp.knots)
-        warped, slope_before = self.warp.forward(values[count:, None])
-        old = self.whiten @ (np.concatenate([values[:count], warped[:, 0]]) - self.centre)
+        warped, slope_before = self.warp.forward(values[:, None])
+        old = self.whiten @ (warped[:, 0] - self.centre)
         renewed = self._renewed(scale, stream)
         new = np.sqrt(1 - renewed) * old + np.sqrt(renewed) * stream.normal(len(values))[0]
-        moved = self.centre + self.axes @ new
-        unwarped, slope_back = self.warp.back(moved[count:, None])
-        log_hastings = 0.5 * (new**2 - old**2).sum(axis=0) + (slope_before + slope_back).sum(axis=0)
-        return np.concatenate([moved[:count], unwarped[:, 0]]), log_hastings
+        moved, slope_back = self.warp.back((self.centre + self.axes @ new)[:, None])
+        return moved[:, 0], 0.5 * (new**2 - old**2).sum(axis=0) + (slope_before + slope_back).sum(axis=0)
 
     def _renewed(self, scale: float, stream: Stream) -> Floats:
         """[axis, chain]: the share of the variance that is drawn afresh."""
@@ -53,6 +50,9 @@ class Focused(CrankNicolson):
 
     members: Floats  # [value, coordinate]: 1 where the value is that coordinate's
 
+    def only(self, coordinates: Integers) -> "Focused":
+        return replace(self, weights=self.weights[coordinates], members=self.members[:, coordinates])
+
     def _renewed(self, scale: float, stream: Stream) -> Floats:
         uniforms = stream.uniform(1 + len(self.weights))[0]
         waits = -np.log(uniforms[1:]) / self.weights
@@ -65,15 +65,16 @@ def learn_proposals(
 ) -> tuple[CrankNicolson, Focused]:
     """From unconstrained history[value, draw]. The normal's variance is `widening` times theirs."""
     count = len(model.prior.mean)
-    effects, rest = history[:count], history[count:]
-    warp = Warp.of(rest[:, None], 0)
-    warped = np.concatenate([effects, warp.forward(rest[:, None].copy())[0][:, 0]])
+    warp = Warp.of(history[:, None], 0)
+    warped = warp.forward(history[:, None].copy())[0][:, 0]
     centre = warped.mean(axis=1, keepdims=True)
     # A Gibbs update moves a log SD by 1 / sqrt(2 people), and Fisher's z by 1 / sqrt(people).
-    information = model.people * np.where(np.arange(len(rest)) < model.pooled, 2, 1)
-    per_gibbs_step = np.diag(np.concatenate([np.ones(count), np.sqrt(information * rest.var(axis=1) + 1e-9)]))
+    per_gibbs_step = np.diag(
+        np.sqrt(model.people * np.where(np.arange(len(history)) < count + model.pooled, 2, 1))
+    )
     precision = model.prior.effects_precision(model.median(history).precision[..., 0])
     per_gibbs_step[:count, :count] = np.linalg.cholesky(precision).T
+    per_gibbs_step *= history.std(axis=1) + 1e-12  # a warped value has an SD of 1
 
     slowness, directions = np.linalg.eigh(np.atleast_2d(np.cov(per_gibbs_step @ warped)))
     slowness = np.maximum(slowness, 0.5)[:, None]
@@ -84,7 +85,7 @@ def learn_proposals(
     members = np.concatenate([own[model.prior.effects[:, 0]], own, own[model.pairs].sum(axis=0)])
     of_values = np.square(sds * np.linalg.norm(per_gibbs_step, axis=0))[:, None]
     slowest = (members * of_values)[: count + model.pooled].max(axis=0)[:, None]
-    odds = (slowest / slowest.max()) ** _FOCUS
+    odds = slowest**2 / (slowest**2 + (_HALF_WEIGHT * slowest.max()) ** 2)
     return (
         CrankNicolson(warp, centre, axes, whiten, weights),
         Focused(warp, centre, np.diag(sds), np.diag(1 / sds), odds, members),

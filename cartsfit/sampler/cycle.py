@@ -4,13 +4,16 @@ A sweep is the Gibbs updates of the population and then one move of the cycle. S
 each person once.
 """
 
+from dataclasses import replace
+
 from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
 from cartsfit.sampler.learning import PersonMoves, joined
 from cartsfit.sampler.moves.base import Move
+from cartsfit.sampler.moves.collective import Collective
 from cartsfit.sampler.moves.gibbs import gibbs_moves
 from cartsfit.sampler.moves.noncentred import NonCentred
-from cartsfit.sampler.moves.slide import Slide
+from cartsfit.sampler.moves.slide import GroupSlide, Slide
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import Threads
@@ -20,7 +23,8 @@ from cartsfit.spec.priors import Floats
 _OVERRELAXATION = 0.8
 # The history of early burn-in is too narrow, and a normal fitted to it would hold the chains back.
 _EARLY_WIDENING, _LATE_WIDENING = 4.0, 1.2
-_FIRST_SCALES = 0.1, 0.5
+_KEPT = 0.8  # of the standard coordinates, by a draw from the mixture that stays near
+_FIRST_SCALES = 0.1, 0.5, 0.5
 _LONG_STEP = 0.6  # where the joint move cannot take one, the focused move does better
 # Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
 _FEW_PEOPLE = 8
@@ -31,8 +35,10 @@ class Cycle:
 
     def __init__(self, target: Target, model: PopulationModel) -> None:
         self.model, self.gibbs = model, gibbs_moves(model, 0.0)
-        self.slide = Slide() if len(target.charts.pivots) else None
-        self.noncentred: list[NonCentred] = []  # the joint move, and the focused one
+        self.ridged = len(target.charts.pivots) > 0
+        self.collective: list[
+            Collective
+        ] = []  # the joint and the focused non-centred move, and a group slide
 
     def learn_population(
         self, target: Target, walkers: Walkers, sample: Floats, history: Floats, early: bool, threads: Threads
@@ -41,26 +47,46 @@ class Cycle:
         parts = threads.share(
             lambda rows: fit_carrier(target, walkers[rows], sample[rows]), len(sample), most=4
         )
-        proposals = learn_proposals(self.model, history, _EARLY_WIDENING if early else _LATE_WIDENING)
-        normal, scales = joined(parts), [move.scale for move in self.noncentred] or _FIRST_SCALES
-        self.noncentred = [
-            NonCentred(self.model, proposal, normal, scale)
-            for proposal, scale in zip(proposals, scales, strict=True)
+        joint, focused = learn_proposals(self.model, history, _EARLY_WIDENING if early else _LATE_WIDENING)
+        normal, scales = joined(parts), [move.scale for move in self.collective] or _FIRST_SCALES
+        self.collective = [
+            NonCentred(self.model, joint, scales[0], normal),
+            NonCentred(self.model, focused, scales[1], normal),
+            GroupSlide(self.model, focused.only(target.charts.pivots), scales[2]),
         ]
         self.gibbs = gibbs_moves(self.model, _OVERRELAXATION)
 
     def sweep(self, turn: int, burning_in: bool) -> list[Move]:
-        for move in self.noncentred:
+        for move in self.collective:
             move.adapting = burning_in
-        moves = [move for move in self._moves() if move]
+        moves = self._moves()
         return [*self.gibbs, moves[turn % len(moves)]]
 
-    def _moves(self) -> tuple[Move | None, ...]:
-        (fresh, differential, redraw), slide = self.person_moves, self.slide
-        if not self.noncentred:
+    def _moves(self) -> tuple[Move, ...]:
+        fresh, differential, redraw = self.person_moves
+        if not self.collective:
             return fresh, fresh, differential
-        joint, focused = self.noncentred
+        (joint, focused, together), near, slide = self.collective, replace(fresh, kept=_KEPT), Slide()
         carry, spare = (joint, focused) if joint.scale > _LONG_STEP else (focused, joint)
-        if self.model.people <= _FEW_PEOPLE:
-            return fresh, redraw, carry, slide, redraw, fresh, carry, differential, slide, redraw, spare
-        return fresh, carry, slide, fresh, redraw, carry, fresh, slide, carry, fresh, differential, spare
+        few = self.model.people <= _FEW_PEOPLE
+        if self.ridged and few:
+            return (
+                fresh,
+                carry,
+                together,
+                redraw,
+                spare,
+                near,
+                carry,
+                slide,
+                together,
+                spare,
+                differential,
+                carry,
+            )
+        if self.ridged:
+            half = fresh, carry, slide, near, spare
+            return *half, redraw, carry, slide, near, together, *half, differential, carry, fresh
+        if few:
+            return fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, spare
+        return fresh, carry, fresh, redraw, carry, near, carry, fresh, differential, spare

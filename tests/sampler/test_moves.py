@@ -13,7 +13,7 @@ from cartsfit.sampler.moves.crossover import Crossover
 from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
 from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.noncentred import NonCentred
-from cartsfit.sampler.moves.slide import Slide
+from cartsfit.sampler.moves.slide import GroupSlide, Slide
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import keys_of
 from cartsfit.sampler.threads import Threads
@@ -28,16 +28,17 @@ def population_of(model, draws):
     return model.at(draws.effects, np.ascontiguousarray(roots.transpose(1, 2, 0) * draws.sds[:, None]))
 
 
-class Charted(Hierarchy):
-    """A chart in which coordinate 0 is scaled by a function of coordinate 1. It ends at 2.5."""
+class Charted(Correlated):
+    """A chart in which coordinate 0 is scaled by a function of coordinate 4. It ends at 4."""
 
     charts = property(lambda self: self)
-    pivots = np.array([1])
+    pivots = np.array([4])
 
     def slide(self, people, x, pivots):
-        log_slope = 0.3 * (np.tanh(pivots[:, 0]) - np.tanh(x[:, 1]))
-        moved = np.stack([x[:, 0] * np.exp(log_slope), pivots[:, 0], x[:, 2]], axis=1)
-        inside = np.maximum(x[:, 0], moved[:, 0]) < 2.5
+        log_slope = 0.3 * (np.tanh(pivots[:, 0]) - np.tanh(x[:, 4]))
+        moved = x.copy()
+        moved[:, 0], moved[:, 4] = x[:, 0] * np.exp(log_slope), pivots[:, 0]
+        inside = np.maximum(x[:, 0], moved[:, 0]) < 4
         return np.where(inside[:, None], moved, x), np.where(inside, log_slope, -np.inf)
 
 
@@ -60,7 +61,11 @@ class Trial:
     def noncentred(self, kind):
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
         poor = normal._replace(curvature=1.3 * normal.curvature)
-        return NonCentred(self.model, learn_proposals(self.model, self.history, 1.2)[kind], poor, 0.3)
+        return NonCentred(self.model, learn_proposals(self.model, self.history, 1.2)[kind], 0.3, poor)
+
+    def group_slide(self):
+        focused = learn_proposals(self.model, self.history, 1.2)[1]
+        return GroupSlide(self.model, focused.only(self.target.charts.pivots), 0.5)
 
     def straightened(self):
         anchors = np.median(self.sample[:, self.target.charts.pivots], axis=-1, keepdims=True)
@@ -82,6 +87,7 @@ class Trial:
 PERSON_MOVES = {
     "differential": lambda trial: [trial.learned.differential],
     "independence": lambda trial: [trial.learned.independence],
+    "near": lambda trial: [replace(trial.learned.independence, kept=0.8)],
     "crossover": lambda trial: Crossover.of_halves(CHAINS, CHAINS),
 }
 POOLED_MOVES = {
@@ -94,7 +100,11 @@ POOLED_MOVES = {
     "focused": lambda trial: [trial.noncentred(1)],
 }
 MOVES = PERSON_MOVES | POOLED_MOVES | {"inverse Wishart": lambda trial: [InverseWishart(trial.model)]}
-CHART_MOVES = {"slide": lambda trial: [Slide()], "straightened": lambda trial: [trial.straightened()]}
+CHART_MOVES = {
+    "slide": lambda trial: [Slide()],
+    "group slide": lambda trial: [trial.group_slide()],
+    "straightened": lambda trial: [trial.straightened()],
+}
 CASES = [
     *((Charted, move) for move in CHART_MOVES),
     *((target, move) for target in (correlated_normal, two_modes) for move in PERSON_MOVES),

@@ -1,4 +1,8 @@
-"""Independence Metropolis-Hastings, from the surrogate with each component widened into a Student t."""
+"""Independence Metropolis-Hastings, from the surrogate with each component widened into a Student t.
+
+A chain that lies where the surrogate is too thin rejects every fresh draw. So a proposal may keep part of the
+chain's standard coordinates as it takes a new component: a Crank-Nicolson step, with the same Hastings ratio.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +26,7 @@ from cartsfit.sampler.target import Target
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
-_FREEDOM = 16  # even, so that a chi-square draw is the log of a product of uniforms
+_FREEDOM = 16
 # Far from the typical population the components' masses are extrapolations, so some draws ignore them.
 _EVEN_SHARE = 0.2
 
@@ -34,6 +38,8 @@ class Independence(PersonMove):
     conditioned: bool = True  # on each chain's population; if not, the surrogate is of the whole posterior
     anchors: Floats | None = None  # of the straightening that comes before the warp
 
+    kept: float = 0.0  # the correlation of the new standard coordinates with the old
+
     def _propose(self, batch: Batch, target: Target) -> Proposal:
         rows, people, x, population, stream = batch
         if not self.conditioned:
@@ -43,8 +49,9 @@ class Independence(PersonMove):
         straight, straightened = straightening.forward(x)
         warped, slope_before = warp.forward(straight)
         drawn = Proposal(np.empty_like(x), np.empty_like(slope_before))
-        noise, chance = stream.normal(x.shape[1]), stream.uniform(1 + _FREEDOM // 2)
-        _draw(warped, rows_of(self.surrogate, rows), population, noise, chance, *drawn)
+        gamma = stream.gamma(np.array([(_FREEDOM + x.shape[1]) / 2]))
+        random = stream.normal(x.shape[1]), stream.uniform(2), gamma
+        _draw(warped, rows_of(self.surrogate, rows), population, self.kept, random, *drawn)
         straight, slope_back = warp.back(drawn.x)
         moved, bent = straightening.back(straight)
         return Proposal(moved, drawn.log_hastings + slope_before + slope_back + (straightened + bent))
@@ -52,12 +59,13 @@ class Independence(PersonMove):
 
 @compiled
 def _draw(
-    x: Any, surrogate: Surrogate, population: Population, noise: Any, chance: Any, out: Any, ratio: Any
+    x: Any, surrogate: Surrogate, population: Population, kept: float, random: Any, out: Any, ratio: Any
 ) -> None:
-    old, new, normals, uniforms = as_lanes(x), as_lanes(out), as_lanes(noise), as_lanes(chance)
-    prior, log_hastings = on_lanes(population), as_lanes(ratio)
+    old, new, prior, log_hastings = as_lanes(x), as_lanes(out), on_lanes(population), as_lanes(ratio)
+    normals, uniforms, gammas = as_lanes(random[0]), as_lanes(random[1]), as_lanes(random[2])
     mixture, (rows, dimensions, packs) = empty_conditional(surrogate), old.shape
-    shares, standard, drawn = zeros(len(mixture.log_mass)), zeros(dimensions), zeros(dimensions)
+    shares, standards = zeros(len(mixture.log_mass)), zeros(len(mixture.log_mass), dimensions)
+    standard, drawn = zeros(dimensions), zeros(dimensions)
     for row in range(rows):
         centres = surrogate.centre[row]
         for pack in range(packs):
@@ -65,22 +73,30 @@ def _draw(
                 condition(mixture, surrogate, prior, row, pack)
                 if population.means.size:
                     _hedge(mixture.log_mass)
-            chosen = uniforms[row, 0, pack] * _exponentiate(mixture.log_mass, shares)[0]
-            product = splat(1.0)
-            for slot in range(1, uniforms.shape[1]):
-                product *= uniforms[row, slot, pack]
-            stretch = sqrt(-0.5 * _FREEDOM / log(product))
+            # The old point's component, and then its scale, as a t is a normal with a random scale.
+            before, total = _log_density(mixture, centres, old[row, :, pack], standards, shares)
+            chosen, length = uniforms[row, 0, pack] * total, splat(0.0)
+            for k in range(len(shares)):
+                _copy_where(chosen > 0, standards[k], standard)
+                chosen -= shares[k]
             for i in range(dimensions):
-                standard[i] = normals[row, i, pack] * stretch
+                length += standard[i] * standard[i]
+            stretch = sqrt((1 - kept * kept) * (_FREEDOM + length) / (2.0 * gammas[row, 0, pack]))
+            for i in range(dimensions):
+                standard[i] = kept * standard[i] + stretch * normals[row, i, pack]
+            chosen = uniforms[row, 1, pack] * _exponentiate(mixture.log_mass, shares)[0]
             for k in range(len(shares)):
                 place(mixture, k, centres[k], standard, drawn)
-                for i in range(dimensions):
-                    new[row, i, pack] = where(chosen > 0, drawn[i], new[row, i, pack])
+                _copy_where(chosen > 0, drawn, new[row, :, pack])
                 chosen -= shares[k]
-            before = _log_density(mixture, centres, old[row, :, pack], standard, shares)
-            log_hastings[row, pack] = before - _log_density(
-                mixture, centres, new[row, :, pack], standard, shares
-            )
+            after, _ = _log_density(mixture, centres, new[row, :, pack], standards, shares)
+            log_hastings[row, pack] = before - after
+
+
+@borrowing
+def _copy_where(mask: Any, source: Any, out: Any) -> None:
+    for i in range(len(source)):
+        out[i] = where(mask, source[i], out[i])
 
 
 @borrowing
@@ -103,9 +119,12 @@ def _hedge(log_mass: Any) -> None:
 
 
 @borrowing
-def _log_density(mixture: Conditional, centres: Floats, x: Any, standard: Any, terms: Any) -> Lanes:
+def _log_density(
+    mixture: Conditional, centres: Floats, x: Any, standards: Any, terms: Any
+) -> tuple[Lanes, Lanes]:
+    """Also writes each component's standard coordinates and share, and gives the shares' sum."""
     for k in range(len(terms)):
-        tail = log(1.0 + standardise(mixture, k, centres[k], x, standard) * (1 / _FREEDOM))
+        tail = log(1.0 + standardise(mixture, k, centres[k], x, standards[k]) * (1 / _FREEDOM))
         terms[k] = mixture.log_mass[k] + mixture.log_slope[k] - 0.5 * (_FREEDOM + len(x)) * tail
     total, greatest = _exponentiate(terms, terms)
-    return greatest + log(total)
+    return greatest + log(total), total

@@ -11,46 +11,28 @@ from typing import Any
 import numpy as np
 
 from cartsfit.lanes import as_lanes, compiled, zeros
-from cartsfit.sampler.crank_nicolson import CrankNicolson
 from cartsfit.sampler.moves.base import State, Step, rows_of
-from cartsfit.sampler.population import Population, PopulationModel, on_lanes
+from cartsfit.sampler.moves.collective import Carry, Collective
+from cartsfit.sampler.population import Population, on_lanes
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
-from cartsfit.sampler.walkers import Position, Walkers, accepts
+from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
-
-_ACCEPTANCE, _MOST_SCALE = 0.25, 30.0
 
 
 @dataclass
-class NonCentred:
-    model: PopulationModel
-    proposal: CrankNicolson
+class NonCentred(Collective):
     normal: Surrogate  # with one component
-    scale: float
-    adapting: bool = False  # whether the scale follows the acceptance rate
 
-    def apply(self, state: State, step: Step) -> None:
-        model, old, stream = self.model, state.population, state.population_stream(step.number)
-        values, log_ratio = self.proposal.propose(model.unconstrained(old), self.scale, stream)
-        new = model.constrained(values)
+    def _follow(self, state: State, values: Floats, step: Step) -> tuple[Population, Carry]:
+        old, new = state.population, self.model.constrained(values)
 
-        def carry(rows: slice) -> tuple[Walkers, Position, Floats]:
-            own = state.walkers[rows]
-            before, after = old.of(own.people), new.of(own.people)
+        def carry(rows: slice, own: Walkers) -> tuple[Floats, Floats]:
             carried, log_jacobian = np.empty_like(own.x), np.empty_like(own.log_prior)
+            before, after = old.of(own.people), new.of(own.people)
             _carry(own.x, rows_of(self.normal, rows), before, after, carried, log_jacobian)
-            position = own.evaluate(step.target, carried)
-            return own, position, own.gain(position, before, after) + log_jacobian
+            return carried, log_jacobian
 
-        parts = step.threads.share(carry, model.people)
-        log_ratio += np.concatenate([gain for _, _, gain in parts]).sum(axis=0)
-        moved = accepts(log_ratio + model.log_density(new) - model.log_density(old), stream)[0]
-        for own, position, _ in parts:
-            own.take(position, own.active & moved)
-        state.population = new.where(moved, old)
-        if self.adapting:
-            rate = moved[state.walkers.active[0]].mean()
-            self.scale = min(self.scale * np.exp(2 * (rate - _ACCEPTANCE)), _MOST_SCALE)
+        return new, carry
 
 
 @compiled
