@@ -91,6 +91,7 @@ def run_tasks(
 class _Pool(Generic[Task]):
     def __init__(self, work: Callable[[Task, Channel], object], tasks: Sequence[Task], jobs: int) -> None:
         self.work, self.tasks, self.jobs = work, tasks, jobs
+        self.cores = usable_cores()  # threads beyond these would only wait for each other
         self.waiting = deque(range(len(tasks)))
         self.busy: list[_Worker] = []
         self.idle: list[_Worker] = []
@@ -107,7 +108,7 @@ class _Pool(Generic[Task]):
             started.append(worker)
         # A task's share only ever grows, so the total in use cannot pass `jobs` between two readings.
         channels = [worker.channel for worker in self.busy]
-        for _ in range(self.jobs - sum(channel.threads for channel in channels)):
+        for _ in range(min(self.jobs, self.cores) - sum(channel.threads for channel in channels)):
             min(channels, key=lambda channel: channel.threads).threads += 1
         for worker in started:
             with suppress(ConnectionError):  # `collect` reports the dead worker

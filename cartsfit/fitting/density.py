@@ -12,12 +12,15 @@ from cartsfit.fitting.charts import ModelCharts
 from cartsfit.fitting.jumps import ModelJumps
 from cartsfit.fitting.linking import Links
 from cartsfit.fitting.study import Study
+from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
 from cartsfit.sampler.target import Flags, Integers
+from cartsfit.sampler.threads import spare
 from cartsfit.spec.priors import Floats
 
 _LEAST_THINNED = 200  # trials
+_LEAST_SECONDS = 3e-4  # of the likelihood, that are worth a thread
 
 
 class LinkedTarget:
@@ -34,6 +37,7 @@ class LinkedTarget:
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
         self.links = Links.of(self.marginals)
+        self.costs = np.array([study.cost(person) for person in study.people])
         self.fixed = study.fixed_values
         self.recodings = study.unit_design.recodings(study.names, study.links_of)
         self._score_by(study.model.likelihood)
@@ -50,7 +54,13 @@ class LinkedTarget:
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)
-        return log_prior, self.likelihood(people, values, wanted & (log_prior > -np.inf))
+        wanted, threads = wanted & (log_prior > -np.inf), spare()
+        seconds = self.costs[people] @ wanted.sum(axis=1) if threads.count > 1 else 0
+        if (count := min(threads.count, int(seconds / _LEAST_SECONDS))) < 2:
+            return log_prior, self.likelihood(people, values, wanted)
+        parts = _divided(wanted, self.costs[people], count)
+        totals = threads.map(lambda part: self.likelihood(people, values, part), parts)
+        return log_prior, np.select(parts, totals, -np.inf)
 
     def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
         return 0.0
@@ -132,6 +142,15 @@ class ChartedTarget(LinkedTarget):
         for step in self.steps:
             step.forward(at)
         return np.array([at[name] for name in self.names])
+
+
+def _divided(wanted: Flags, costs: Floats, count: int) -> list[Flags]:
+    """Into at most so many parts of about equal cost, each of whole packs of rough lanes."""
+    packs = (wanted.cumsum(axis=1) - 1) // (2 * WIDTH)
+    rows = costs * (packs[:, -1] + 1)
+    middles = (rows.cumsum() - rows)[:, None] + costs[:, None] * (packs + 0.5)
+    part = np.where(wanted, middles * (count / rows.sum()), -1).astype(np.int64)
+    return [part == each for each in np.unique(part[wanted])]
 
 
 def target_of(study: Study) -> LinkedTarget:

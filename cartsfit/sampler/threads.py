@@ -1,36 +1,68 @@
-"""Shares rows among threads. Rows have their own random streams, so the split changes no result."""
+"""Shares work among threads. Rows have their own random streams, so the split changes no result.
 
-from collections.abc import Callable
+Python runs in one thread at a time, so only a few threads share out rows and make their moves. Each of those
+has its part of the remaining threads as `spare`, for long compiled calls such as the likelihood.
+"""
+
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
+from copy import copy
 from itertools import pairwise
 from typing import Self, TypeVar
 
+Part = TypeVar("Part")
 Result = TypeVar("Result")
 _LEAST_ROWS = 4  # under this, a thread's Python overhead outweighs its work
+_MOST_MOVERS = 4
 
 
 class Threads:
     def __init__(self, count: int) -> None:
         self.count = count
-        self.pool = ThreadPoolExecutor(max(count - 1, 1))
+        self.pool = ThreadPoolExecutor(count - 1) if count > 1 else None
 
     def __enter__(self) -> Self:
+        self._outer = _SPARE.set(self)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.pool.shutdown()
+        _SPARE.reset(self._outer)
+        if self.pool:
+            self.pool.shutdown()
 
     def share(self, work: Callable[[slice], Result], rows: int, most: int = 128) -> list[Result]:
         """Call `work` on consecutive slices of at most `most` rows, and give the results in order."""
-        threads = max(min(self.count, rows // _LEAST_ROWS), 1)
-        each = -(-rows // (threads * most))
-        edges = [rows * part // (threads * each) for part in range(threads * each + 1)]
-        slices = [slice(*pair) for pair in pairwise(edges)]
+        possible = range(max(min(self.count, rows // _LEAST_ROWS, _MOST_MOVERS), 1), 0, -1)
+        movers = min(possible, key=lambda movers: self.count % movers // 2)  # at most one thread is left idle
+        count = movers * -(-rows // (movers * most))
+        edges = [rows * part // count for part in range(count + 1)]
+        return self.map(work, [slice(*pair) for pair in pairwise(edges)], movers)
 
-        def run(thread: int) -> list[Result]:
-            return [work(part) for part in slices[thread * each : (thread + 1) * each]]
+    def map(self, work: Callable[[Part], Result], parts: Sequence[Part], most: int = 64) -> list[Result]:
+        """The parts' results, in order. Each of at most `most` threads takes the next part that is left."""
+        threads = min(self.count, len(parts), most)
+        if not self.pool or threads < 2:
+            return list(map(work, parts))
+        own, waiting, results = copy(self), iter(list(enumerate(parts))), {}
+        own.count //= threads
+
+        def run() -> None:
+            _SPARE.set(own)
+            for place, part in waiting:
+                results[place] = work(part)
 
         # The copied context carries NumPy's floating-point error settings.
-        others = [self.pool.submit(copy_context().run, run, thread) for thread in range(1, threads)]
-        return run(0) + [result for other in others for result in other.result()]
+        others = [self.pool.submit(copy_context().run, run) for _ in range(threads - 1)]
+        copy_context().run(run)
+        for other in others:
+            other.result()
+        return [results[place] for place in range(len(parts))]
+
+
+_SPARE, _ALONE = ContextVar[Threads]("spare"), Threads(1)
+
+
+def spare() -> Threads:
+    """The threads that the caller may use, itself among them."""
+    return _SPARE.get(_ALONE)

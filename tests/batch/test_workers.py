@@ -35,8 +35,10 @@ def test_an_exception_and_a_dead_worker_spare_the_other_tasks():
     assert [outcomes[task] for task in (0, 3, 4)] == [-0.5, 1, 0.5]
 
 
-def test_a_lone_task_gets_every_core_from_the_start():
-    assert list(run_tasks(lambda task, channel: channel.threads, ["only"], jobs=5)) == [("only", 5)]
+@pytest.mark.parametrize(("cores", "threads"), [(8, 5), (3, 3)])
+def test_a_lone_task_gets_all_the_jobs_that_there_are_cores_for(cores, threads, monkeypatch):
+    monkeypatch.setattr("cartsfit.execution.workers.usable_cores", lambda: cores)
+    assert list(run_tasks(lambda task, channel: channel.threads, ["only"], jobs=5)) == [("only", threads)]
 
 
 def test_cores_pass_to_the_running_task_only_when_others_end(tmp_path):
