@@ -1,5 +1,6 @@
 """Printed tables as Markdown, LaTeX and Word. In each, a user's label stays text."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from cartsfit.analyses.manuscript import Printed
 
 _ROWS_ON_A_PAGE = 40  # LaTeX cannot break a plain table
+_LETTERS_ON_A_LINE, _GAP = 80, 3
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{letter: f"${letter}$" for letter in "<>|"},
@@ -58,13 +60,18 @@ def _latex(tables: Sequence[Printed], path: Path) -> None:
     for table in tables:
         head, *body = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in _rows(table))
         columns = "l" * table.labels + "r" * (len(table.cells.columns) - table.labels)
-        for start in range(0, len(body), _ROWS_ON_A_PAGE):
+        first, *others = (max(map(len, cells)) for cells in zip(*_rows(table), strict=True))
+        room = max(_LETTERS_ON_A_LINE - sum(others) - _GAP * (len(others) + 1), 16)
+        if first > room:  # the names wrap
+            columns = rf"p{{{room / _LETTERS_ON_A_LINE:.2f}\linewidth}}{columns[1:]}"
+        most = _ROWS_ON_A_PAGE // math.ceil(first / room)
+        for start in range(0, len(body), most):
             lines += [
                 r"\begin{table}",
                 rf"\caption{{{table.title}{' (continued)' * bool(start)}}}",
                 r"\centering\footnotesize\smallskip",
                 rf"\begin{{tabular}}{{{columns}}}",
-                *(r"\hline", head, r"\hline", *body[start : start + _ROWS_ON_A_PAGE], r"\hline"),
+                *(r"\hline", head, r"\hline", *body[start : start + most], r"\hline"),
                 r"\end{tabular}",
                 rf"\par\smallskip\raggedright\emph{{Note.}} {table.note.translate(escapes)}",
                 r"\end{table}",

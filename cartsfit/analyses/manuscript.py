@@ -9,6 +9,7 @@ from cartsfit.analyses.group_rows import described_rows, effect_rows
 from cartsfit.analyses.naming import Names, capitalised
 from cartsfit.analyses.wording import effect_columns, estimate_texts, remarks
 from cartsfit.design.group import INTERCEPT
+from cartsfit.errors import RunError
 from cartsfit.models.presentation import Subgroup
 from cartsfit.store.results import Store
 
@@ -90,12 +91,15 @@ def _by_subgroup(names: Names, rows: pd.DataFrame, contrasts: pd.DataFrame | Non
         return rows
     parts = [each.rows(rows).assign(label=each.label) for each in names.subgroups]
     if contrasts is not None and len(contrasts):
+        if "diff_median" not in contrasts:
+            raise RunError(
+                "an earlier release wrote these contrasts, without medians. Run `cartsfit summarize`"
+            )
         own = rows.groupby("parameter").agg({"words": "first", **dict.fromkeys(_FLAGS[1:], "any")})
         found = contrasts.rename(columns=lambda name: name.removeprefix("diff_")).join(
             own, "parameter", "inner"
         )
-        a, b = (found.filter([f"group_{side}", f"condition_{side}"]).to_numpy() for side in "ab")
-        labels = [f"{', '.join(one)} − {', '.join(other)}" for one, other in zip(a, b, strict=True)]
+        labels = list(map("{} − {}".format, Subgroup.labels(found, "_a"), Subgroup.labels(found, "_b")))
         parts.append(found[["parameter", "words", *_STATISTICS, *_FLAGS]].assign(label=labels))
     order = {name: place for place, name in enumerate(rows["parameter"].unique())}
     table = pd.concat(parts, ignore_index=True).dropna(subset="median")

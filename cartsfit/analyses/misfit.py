@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from cartsfit.analyses.groups import subgroup_labels
 from cartsfit.analyses.naming import statistic_words
 from cartsfit.analyses.wording import three_digits
-from cartsfit.models.presentation import Presentation
+from cartsfit.models.presentation import Presentation, Subgroup
 
 _LEAST_TRIALS = 30  # behind a statistic; with fewer, its predictions are far from normal
 _FALSE_ALARMS, _LEAST_ERRORS, _NAMED = 0.01, 3.0, 3
@@ -32,20 +32,19 @@ def misfit(model: Presentation, groups: pd.DataFrame) -> Misfit:
     # A share near 0 or 1 moves in steps of one trial, and its band can have no width.
     is_share = rows["statistic"].str.match("accuracy|no_response|p_")
     errors = miss.abs() / np.maximum(reach / 1.96, np.where(is_share, 1 / rows["trials"], 1e-12))
-    far = rows.assign(errors=errors)[errors > max(_LEAST_ERRORS, -ndtri(_FALSE_ALARMS / 2 / len(rows)))]
+    size = miss.abs() / np.where(is_share, 1, rows["observed"].abs())
+    far = rows.assign(size=size, overall=overall)[
+        errors > max(_LEAST_ERRORS, -ndtri(_FALSE_ALARMS / 2 / len(rows)))
+    ]
     inside = rows["observed"].between(rows["low_95"], rows["high_95"]).sum()
     tally = f"{inside:,} of {len(rows):,} statistics of the data lie within the model's 95% predictive bands"
     if far.empty:
         return Misfit(False, f"No clear misfit: {tally}, and none lies far outside.")
-    worst = far.sort_values(["breakdown", "errors"], key=_overall_first, ascending=False)[:_NAMED]
-    labels = subgroup_labels(worst) if subgroup_labels(groups).nunique() > 1 else [""] * len(worst)
+    worst = far.sort_values(["overall", "size"], ascending=False)[:_NAMED]
+    labels = Subgroup.labels(worst) if subgroup_labels(groups).nunique() > 1 else [""] * len(worst)
     named = map(_described, [model] * len(worst), worst.to_dict("records"), labels)
     verb = "lies" if len(far) == 1 else "lie"
     return Misfit(True, f"Misfit: {tally}, and {len(far):,} {verb} far outside. {' '.join(named)}")
-
-
-def _overall_first(column: pd.Series) -> pd.Series:
-    return column == "" if column.name == "breakdown" else column
 
 
 def _trials_behind(rows: pd.DataFrame) -> pd.Series:

@@ -146,4 +146,4 @@ def statistic_words(statistic: str) -> str:
 
 def capitalised(text: str) -> str:
     """A symbol, such as α or t0, stays as it is."""
-    return text[0].upper() + text[1:] if re.match("[a-z]{3}", text) else text
+    return text[0].upper() + text[1:] if re.match(r"[a-z-]{3,}([ ,:]|$)", text) else text

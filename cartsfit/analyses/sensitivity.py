@@ -172,7 +172,7 @@ def sensitivity_text(table: pd.DataFrame) -> str:
 
 def sensitivity_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
     """To show, by heading. Poor weights give no numbers."""
-    sides = (table.filter([f"group{side}", f"condition{side}"]).to_numpy() for side in ("", "_b"))
+    sides = zip(Subgroup.labels(table), Subgroup.labels(table, "_b"), strict=True)
     known = table["verdict"] != "cannot tell"
 
     def written(name: str, write: Callable[[float], str]) -> list[str]:
@@ -180,10 +180,7 @@ def sensitivity_columns(table: pd.DataFrame) -> dict[str, list[Any]]:
 
     return {
         "parameter": list(table["parameter"]),
-        "group": [
-            " − ".join(", ".join(labels) for labels in pair if pd.notna(labels[0]))
-            for pair in zip(*sides, strict=True)
-        ],
+        "group": [" − ".join(filter(None, pair)) for pair in sides],
         "median": list(map(three_digits, table["median"])),
         **{f"{name} priors": written(f"median_{name}", three_digits) for name in POWERS},
         "shift (SDs)": written("shift", "{:+z.2f}".format),

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from cartsfit.design.identifiers import ONE_GROUP
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
@@ -45,7 +47,15 @@ class Subgroup(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.group if self.condition is None else f"{self.group}, {self.condition}"
+        if self.condition is None:
+            return self.group
+        return self.condition if self.group == ONE_GROUP else f"{self.group}, {self.condition}"
+
+    @classmethod
+    def labels(cls, table: pd.DataFrame, side: str = "") -> list[str]:
+        """Of each row; empty where it has no group."""
+        places = table.reindex(columns=[name + side for name in cls._fields]).astype("string").fillna("")
+        return [cls(group, condition or None).label for group, condition in places.to_numpy()]
 
     def columns(self, side: str = "") -> dict[str, str]:
         """The columns that say where rows belong. `side` is "_a" or "_b" in a table of pairs."""
@@ -114,6 +124,7 @@ class Report(Protocol):
 
 class Presentation:
     title = ""  # in the methods: "We fitted <title>"
+    references: Sequence[str] = ()  # what the title and the methods cite
     labels: Mapping[str, str] = {}  # words for a parameter, a quantity or a column
     units: Mapping[str, str] = {}
     level_labels: Mapping[str, Mapping[Any, str]] = {}  # by column, in the order to draw them

@@ -92,6 +92,8 @@ def _draw_trends(results: Results, found: Sequence[Trend]) -> Figure:
     )
     for panel, trend in zip(axes, found, strict=True):
         _draw_trend(results, panel, trend)
+    for name in {trend.parameter for trend in found}:
+        figures.share_range([panel for panel, one in zip(axes, found, strict=True) if one.parameter == name])
     return figure
 
 

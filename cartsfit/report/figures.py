@@ -73,11 +73,10 @@ def short(label: object, most: int = 26) -> str:
 
 
 def wrapped(label: object, width: int = 24) -> str:
-    """On at most two lines."""
-    first, *rest = textwrap.wrap(
-        short(label, 200), width, break_on_hyphens=False, break_long_words=False
-    ) or [""]
-    return "\n".join(short(line, max(width + 4, 16)) for line in (first, " ".join(rest)) if line)
+    """On at most two lines, and not inside brackets."""
+    text = re.sub(r"\(.*?\)", lambda found: found[0].replace(" ", "\N{NO-BREAK SPACE}"), short(label, 200))
+    first, *rest = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False) or [""]
+    return "\n".join(short(line, max(width + 8, 16)) for line in (first, " ".join(rest)) if line)
 
 
 def colours_for(keys: Sequence[Any]) -> dict[Any, Any]:

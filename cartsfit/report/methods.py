@@ -15,12 +15,10 @@ from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 # By a part of the citation. Those that the paragraph cites are listed under it.
 _REFERENCES = {
-    "Darby and Sederberg": "Darby & Sederberg (2022). Psychology and Aging, 37, 10. doi:10.1037/pag0000665",
     "Huang and Wand": "Huang & Wand (2013). Bayesian Analysis, 8, 439–452.",
     "Kallioinen": "Kallioinen, Paananen, Bürkner & Vehtari (2023). Statistics and Computing, 34, 57."
     " doi:10.1007/s11222-023-10366-5",
     "Pastore": "Pastore & Calcagnì (2019). Frontiers in Psychology, 10, 1089. doi:10.3389/fpsyg.2019.01089",
-    "Steyvers": "Steyvers, Hawkins, Karayanidis & Brown (2019). PNAS, 116, 17735.",
 }
 
 
@@ -35,7 +33,9 @@ def methods(results: Results) -> Section:
         *_checks(results),
     ]
     paragraph = " ".join(sentences)
-    references = sorted(text for cited, text in _REFERENCES.items() if cited in paragraph)
+    references = sorted(
+        [*study.model.references, *(text for key, text in _REFERENCES.items() if key in paragraph)]
+    )
     options = [
         (name, json.dumps(value, ensure_ascii=False).strip('"'))
         for name, value in manifest["spec"]["options"].items()

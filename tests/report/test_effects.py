@@ -86,7 +86,12 @@ def test_a_trend_is_the_formula_at_the_other_predictors_averages(joined):
     at_zero = b["Intercept"] + b["x"] + (b["condition[T.b_post]"] + b["x:condition[T.b_post]"]) / 2
     assert list(line["mean"]) == pytest.approx(list(at_zero + (b["age"] + b["x:age"]) * line["x"]), abs=0.02)
     own = found["x"].people.query("x == 1 and line == 'b_post'")["value"]
-    observed = rows.filter(x=1, condition="b_post").group_by("participant").mean().sort("participant")["y"]
+    observed = (
+        rows.filter(x=1, condition="b_post")
+        .group_by("participant")
+        .agg(pl.mean("y"))
+        .sort("participant")["y"]
+    )
     assert list(own) == pytest.approx(list(observed), abs=0.1)
 
 

@@ -21,6 +21,7 @@ _LONGEST_RUN, _FEWEST_TRIALS = 10, 10  # long runs are rare, and their noise wou
 
 class SwitchingPresentation(Presentation):
     title = "the task-switching model of Steyvers et al. (2019), with a Wald race,"
+    references = ("Steyvers, Hawkins, Karayanidis & Brown (2019). PNAS, 116, 17735.",)
     level_labels = SWITCHING_LEVELS
     labels = {  # noqa: RUF012
         "theta_c": "matching evidence θc",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class TcmPresentation(Presentation):
     title = "the temporal context model of Darby and Sederberg (2022), with a Wiener diffusion,"
+    references = ("Darby & Sederberg (2022). Psychology and Aging, 37, 10. doi:10.1037/pag0000665",)
     level_labels = CAR_LEVELS
     labels = {  # noqa: RUF012
         "rho": "context change ρ",
