@@ -46,7 +46,7 @@ def overview_of(study: Study) -> Overview:
 def notes_on(study: Study, people: list[Screened] | None = None) -> list[str]:
     """What a user should know of the data before trusting a fit."""
     notes = [*study.trials.notes, *screening_notes(people or screen(study))]
-    notes += study.model.notes(study.parameters)
+    notes += study.model.notes(study.people[0])
     t0 = study.parameter("t0").fixed if "t0" in study.names and "rt" in study.people[0].columns else None
     if t0 and (fast := sum(int((one.columns["rt"][study.scored(one)] <= t0).sum()) for one in study.people)):
         notes.append(f"t0 is fixed at {t0:g} s, so only a guess can explain {fast:,} scored RT(s).")

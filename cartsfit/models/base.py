@@ -100,8 +100,8 @@ class Model(Presentation, ABC):
         }
         return replace(person, columns={**person.columns, **outcomes})
 
-    def notes(self, parameters: Sequence[Parameter]) -> list[str]:
-        """What a user should know of the model as the spec has left it, with these parameters and slopes."""
+    def notes(self, person: Person) -> list[str]:
+        """What a user should know of the model as the spec has left it, judged on one person's trials."""
         return []
 
     def cost(self, parameters: Sequence[Parameter]) -> float:

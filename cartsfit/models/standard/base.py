@@ -14,18 +14,21 @@ from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.encoding import Encoded, Indices, distinct_rows, records
+from cartsfit.models.sequential import CONTAMINANT
 from cartsfit.models.tasks import car, switching
 from cartsfit.models.tasks.base import Task
 from cartsfit.models.tasks.plain import PlainTask
 from cartsfit.models.timed import MAX_RESPONSES, TimedModel, TimedOptions
 from cartsfit.spec.links import LOG
-from cartsfit.spec.priors import Floats
+from cartsfit.spec.priors import Floats, parse_prior
 from cartsfit.spec.schema import Lines
 from cartsfit.trials import Column, Person, Source, Trials
 from cartsfit.trials.records import COUNTERS, some_of
 from cartsfit.trials.spelling import value_key
 
 T0 = Parameter("t0", LOG, typical=0.3, spread=0.15, closed=True)
+# The tables that these models meet have often been trimmed of outliers, and then hold almost no guesses.
+_GUESSES = replace(CONTAMINANT, mu=parse_prior("normal(-5, 2)"), prior=parse_prior("normal(-5, 2.25)"))
 _MOST_CELL_LEVELS, _MOST_CROSSED = 12, 3  # of the columns that `predict` breaks trials down by
 _TRIALS_PER_BLOCK, _BLOCKS = 100, 4  # of a simulated design
 
@@ -78,7 +81,8 @@ class StandardModel(TimedModel):
         self.cells = self.task.cells or (tuple(factors[:_MOST_CROSSED]),)
 
     def active_parameters(self) -> Sequence[Parameter]:
-        return [replace(each, by_trial=True) for each in super().active_parameters()]
+        active = (_GUESSES if each is CONTAMINANT else each for each in super().active_parameters())
+        return [replace(each, by_trial=True) for each in active]
 
     def cost(self, parameters: Sequence[Parameter]) -> float:
         in_use = (each.name for each in parameters if each.fixed != 0)

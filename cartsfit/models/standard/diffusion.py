@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.base import Columns, Flags
 from cartsfit.models.standard import kernel
 from cartsfit.models.standard.base import T0, StandardModel
+from cartsfit.models.tasks.base import NO_CALL
 from cartsfit.rules.wiener import WIENER
 from cartsfit.spec.links import LOG, LOGIT
-from cartsfit.trials import Column, Person, Source, Trials
+from cartsfit.trials import Column, Person, Source
 from cartsfit.trials.records import some_of
 
 _USUAL_DRIFT = 1.5  # toward the correct response
+_LEAST_EXPLAINED = 0.1  # of the variance in the correct response, by the terms of v
 
 
 class Diffusion(StandardModel):
@@ -30,7 +34,7 @@ class Diffusion(StandardModel):
     recursion = staticmethod(kernel.diffusion_recursion)
     usual_contaminant = 0.02
     nanoseconds = 3.0
-    slowdowns = {"sv": 1.2, "sw": 2.5, "st0": 6.0}  # noqa: RUF012
+    slowdowns = {"sv": 1.2, "sw": 3.0, "st0": 8.0}  # noqa: RUF012
     title = "the diffusion model (Ratcliff, 1978), with unit noise,"
     labels = {  # noqa: RUF012
         "v": "drift rate v",
@@ -53,21 +57,22 @@ class Diffusion(StandardModel):
         (lower, upper), (v, *others) = self.responses, type(self).parameters
         effects = (f"stimulus[T.{upper}]", 2 * _USUAL_DRIFT), (f"stimulus[T.{lower}]", -2 * _USUAL_DRIFT)
         v = replace(v, typical=_USUAL_DRIFT) if self.by_accuracy else replace(v, typical_effects=effects)
-        self.parameters = (v, *others)
+        self.parameters, self.has_correct = (v, *others), source.has("correct")
         return columns
 
-    def settle(self, trials: Trials) -> None:
-        super().settle(trials)
-        called = self.task.calls(trials.people[0]).get("matches", ())
-        self.either_is_correct = 0 in called and 1 in called
-
-    def notes(self, parameters: Sequence[Parameter]) -> list[str]:
-        if not self.either_is_correct or "v" in self.slopes.parameters:
+    def notes(self, person: Person) -> list[str]:
+        """A drift that cannot tell the stimuli apart fits near 0, however accurate people are."""
+        of_v = [place for place, name in enumerate(self.slopes.parameters) if name == "v"]
+        called = self.task.calls(person).get("matches", np.full(len(person.rows), NO_CALL))
+        known, problem = called != NO_CALL, "The drift v ignores which response is correct"
+        if not known.any() and self.has_correct and not of_v:
+            return [f"{problem}. To model the column 'correct', set data.columns: {{response: null}}."]
+        if len(np.unique(called[known])) < 2:
             return []
-        return [
-            "v is the same on all of a person's trials, so the model ignores which response is correct and"
-            " predicts chance accuracy. Write parameters: {v: {formula: stimulus}}."
-        ]
+        terms = np.column_stack([np.ones(len(called)), self.slopes.weights(person)[:, of_v]])[known]
+        explained = (terms @ np.linalg.lstsq(terms, called[known])[0]).var() / called[known].var()
+        advice = "Give it the term stimulus, as in parameters: {v: {formula: stimulus * difficulty}}."
+        return [f"{problem}. {advice}"] if explained < _LEAST_EXPLAINED else []
 
     def observe(self, person: Person, scored: Flags) -> Columns:
         return super().observe(person, scored) | {"upper": self.given(person) == 1}

@@ -30,7 +30,8 @@ class StandardRace(StandardModel, RaceModel):
         if "matches" in names and "matches" not in calls:
             raise InputError(
                 "a race's `matches` needs a column 'stimulus' that holds the correct response:"
-                f" {some_of(list(map(repr, self.responses)))}. data.columns and data.values can make one."
+                f" {some_of(list(map(repr, self.responses)))}. data.columns and data.values can make one,"
+                " and data.columns: {response: null} models a column 'correct' instead."
                 " Where none is correct, give v a formula, as in parameters: {v: {formula: accumulator}}"
             )
         known = {**(self.describe(person) if names else {}), **person.columns}
