@@ -18,7 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "configs" / "own_models"
 QUICK = "{chains: 32, iterations: 500, burn_in: 200}"
 
 
-@pytest.mark.parametrize("name", ["diffusion", "hebbian"])
+@pytest.mark.parametrize("name", ["diffusion", "learning_diffusion", "hebbian"])
 def test_the_examples_are_short(name):
     assert len((EXAMPLES / f"{name}.py").read_text().splitlines()) < 60
 

@@ -68,7 +68,7 @@ def test_the_diffusion_follows_a_slow_reading(free):
     values = list(diffusions(np.random.default_rng(1), 12 if len(free) > 3 else 25, free))
     found = log_likelihoods(study_of("diffusion", upper, rts), values)
     expected = np.array(
-        [[readings.diffusion_density(*each, *own) for each in zip(upper, rts)] for own in values]
+        [[readings.diffusion_density(*each, *own) for each in zip(upper, rts, strict=True)] for own in values]
     )
     sure = expected > 1e-18
     assert sure.mean() > 0.7
