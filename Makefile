@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms peer-check real-data
+.PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms peer-check standard-models real-data
 
 .venv/%.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -43,3 +43,6 @@ peer-check: .venv/peers.installed
 real-data: .venv/base.installed
 	$(BIN)/python studies/real_data.py '$(DATA)'
 	$(BIN)/python studies/real_fits.py '$(DATA)'
+
+standard-models: .venv/base.installed
+	$(BIN)/python studies/standard.py '$(DATA)' $(PARTS)
