@@ -92,9 +92,7 @@ def _by_subgroup(names: Names, rows: pd.DataFrame, contrasts: pd.DataFrame | Non
     parts = [each.rows(rows).assign(label=each.label) for each in names.subgroups]
     if contrasts is not None and len(contrasts):
         if "diff_median" not in contrasts:
-            raise RunError(
-                "an earlier release wrote these contrasts, without medians. Run `cartsfit summarize`"
-            )
+            raise RunError("these contrasts are of an earlier release. Run `cartsfit summarize`")
         own = rows.groupby("parameter").agg({"words": "first", **dict.fromkeys(_FLAGS[1:], "any")})
         found = contrasts.rename(columns=lambda name: name.removeprefix("diff_")).join(
             own, "parameter", "inner"

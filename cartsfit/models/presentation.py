@@ -30,7 +30,7 @@ _WORDS = {
 }
 _UNITS = {"t0": "s", "rt": "s"}
 _LEVELS = {
-    "post_error": {0: "after a correct trial", 1: "after an error"},
+    "post_error": {0: "after correct", 1: "after error"},
     "correct": {0: "errors", 1: "correct responses"},
 }
 

@@ -213,12 +213,14 @@ def _draw_joint(results: Results, words: Mapping[str, str]) -> Figure:
     """All pairs in one set of axes, each in a unit square, which draws many times faster than a grid."""
     colours, legend = figures.subgroup_colours(results.subgroups)
     names, count = list(words), len(words) - 1
-    shares = [0.5] if len(colours) > _MOST_OVERLAID else [0.5, 0.95]
+    shares, tail = ([0.5], 0.08) if len(colours) > _MOST_OVERLAID else ([0.5, 0.95], 0.004)
     side = min(figures.WIDTH - 0.1, 1.3 * count + 1.4)
     figure, (axes,) = figures.panels(1, 1, legend, height=side, widest=side, left=0.85, below=0.7)
     spans = {}
     for name in names:
-        low, high = np.quantile([results.group_draws[each][name] for each in colours], [0.004, 0.996], axis=1)
+        low, high = np.quantile(
+            [results.group_draws[each][name] for each in colours], [tail, 1 - tail], axis=1
+        )
         spans[name] = low.min(), high.max() - low.min() or 1.0
 
     def placed(name: str, values: Any) -> Any:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,7 +19,9 @@ from cartsfit.report import figures, page
 from cartsfit.report.densities import density, enclosed_mass
 from cartsfit.report.parts import Plot
 from cartsfit.report.results import Results
+from cartsfit.spec.loading import load_spec
 from cartsfit.store.folder import Folder
+from cartsfit.store.opening import open_results
 from tests.batch.planted import near, plant, read, run, simulate, write_spec
 
 ODD = "<script>x()</script> $\\frac{$ ../年"
@@ -193,6 +196,14 @@ def test_the_switching_figures(switching):
     assert (panel.get_xlabel(), panel.get_ylabel()) == ("game, 21-30, pre", "game, 71-80, pre")
     assert [len(path) > 0 for path in panel.collections[0].get_paths()] == [True] + [False] * 9
     assert len(plots["people"].draw().axes[0].collections[0].get_segments()) == 4  # each person's pair
+
+
+def test_an_earlier_releases_switching_tables_are_drawn(tmp_path):
+    old = shutil.copytree(Path(__file__).parents[1] / "batch" / "release_0_2_0", tmp_path / "old")
+    store = open_results(load_spec(old / "timeouts.yaml"))
+    rows = read(store, "derived/activation", quantity="w_cued", game=1)
+    line = plots_of(store)["activation"].draw().axes[0].lines[0]
+    assert list(line.get_ydata()) == rows["mean"].to_list()
 
 
 def test_the_drawn_context_is_that_of_the_likelihood(car):

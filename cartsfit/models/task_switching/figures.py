@@ -29,7 +29,7 @@ _BOXES = (("alpha",), ("t0",), ("sigma",), ("theta_c", "theta_o"))
 
 def _spread(panel: Axes, rows: pd.DataFrame, along: str, colour: Any) -> None:
     """How people differ. A lone person has their own interval instead."""
-    if rows["participant"].nunique() > 1:
+    if "participant" in rows and rows["participant"].nunique() > 1:
         means = rows.groupby(along)["mean"]
         line, low, high = means.mean(), means.quantile(0.125), means.quantile(0.875)
     else:
@@ -68,7 +68,9 @@ def practice(report: Report) -> Iterator[Drawn]:
 
 
 def activation(report: Report) -> Drawn:
-    table = report.table("activation_participants")
+    table, meaning = report.table("activation_participants"), _meaning(report)
+    if table.empty:  # results of format 1 have only the groups' averages
+        table, meaning = report.table("activation"), "Lines are groups' averages, and bands their 95% HPD."
     colours = report.colours(list(np.unique(table["game"])))
     figure, grid = report.by_subgroup(len(_TASKS), {f"game {game:g}": own for game, own in colours.items()})
     for axes, quantity, task in zip(grid, ("w_cued", "w_uncued"), _TASKS, strict=True):
@@ -78,7 +80,7 @@ def activation(report: Report) -> Drawn:
                 _spread(panel, subgroup.rows(rows), "position", colour)
                 panel.set_xlabel("position in the run")
         axes[0].set_ylabel(f"activation, {task}")
-    caption = f"Activation within a run. The run follows a long one of the other task. {_meaning(report)}"
+    caption = f"Activation within a run. The run follows a long one of the other task. {meaning}"
     return "activation", caption, figure
 
 
