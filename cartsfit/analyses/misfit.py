@@ -33,18 +33,20 @@ def misfit(model: Presentation, groups: pd.DataFrame) -> Misfit:
     is_share = rows["statistic"].str.match("accuracy|no_response|p_")
     errors = miss.abs() / np.maximum(reach / 1.96, np.where(is_share, 1 / rows["trials"], 1e-12))
     size = miss.abs() / np.where(is_share, 1, rows["observed"].abs())
-    far = rows.assign(size=size, overall=overall)[
-        errors > max(_LEAST_ERRORS, -ndtri(_FALSE_ALARMS / 2 / len(rows)))
-    ]
-    inside = rows["observed"].between(rows["low_95"], rows["high_95"]).sum()
-    tally = f"{inside:,} of {len(rows):,} statistics of the data lie within the model's 95% predictive bands"
-    if far.empty:
+    rows = rows.assign(size=size, overall=overall)
+    far = rows[errors > max(_LEAST_ERRORS, -ndtri(_FALSE_ALARMS / 2 / len(rows)))]
+    outside = rows[~rows["observed"].between(rows["low_95"], rows["high_95"])]
+    tally = f"{len(rows) - len(outside):,} of {len(rows):,} statistics of the data lie within the model's 95% bands"
+    if len(far):
+        tally += f", and {len(far):,} {'lies' if len(far) == 1 else 'lie'} far outside"
+    elif len(outside) > max(len(rows) / 2, _NAMED):
+        far = outside
+    else:
         return Misfit(False, f"No clear misfit: {tally}, and none lies far outside.")
     worst = far.sort_values(["overall", "size"], ascending=False)[:_NAMED]
     labels = Subgroup.labels(worst) if subgroup_labels(groups).nunique() > 1 else [""] * len(worst)
     named = map(_described, [model] * len(worst), worst.to_dict("records"), labels)
-    verb = "lies" if len(far) == 1 else "lie"
-    return Misfit(True, f"Misfit: {tally}, and {len(far):,} {verb} far outside. {' '.join(named)}")
+    return Misfit(True, f"Misfit: {tally}. {' '.join(named)}")
 
 
 def _trials_behind(rows: pd.DataFrame) -> pd.Series:

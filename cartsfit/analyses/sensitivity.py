@@ -123,13 +123,14 @@ def _log_prior(store: Store, unit: Unit) -> Floats:
 def _own_log_prior(study: Study, draws: Draws) -> Floats:
     """Of the coefficients that the study's one person has on their own."""
     (person,), design = study.people, study.unit_design
-    values = np.array([draws[name].ravel() for name in study.names], float)[None]
+    values: Floats = np.array([draws[name].ravel() for name in study.names], float)[None]
     for recoding in map(copy, design.recodings(study.names, study.links_of)):
         recoding.matrix = np.linalg.pinv(recoding.matrix)
         recoding.apply(np.zeros(1, np.int64), values)
     total: Any = np.zeros(values.shape[-1])
     for name in (each.name for each in design.coordinates if not each.pooled):
-        marginal, own = study.marginal(person, name), values[0, study.names.index(name)]
+        marginal = study.marginal(person, name)
+        own: Any = values[0, study.names.index(name)]
         if marginal.link.name != "identity":  # a stored value can have been rounded onto its bound
             own = own.clip(*marginal.link.natural(np.array([-30.0, 30.0])))
         total += marginal.prior.log_density(marginal.link.linked(own) if marginal.is_linked else own)

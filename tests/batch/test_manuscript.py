@@ -103,6 +103,7 @@ def test_misfit_is_stated_only_far_outside_the_band_and_on_enough_trials():
     ]
     table = pd.DataFrame(rows, columns=["statistic", "observed", "predicted", "low_95", "high_95"])
     table = table.assign(group="all", breakdown="", trials=500)
+    assert misfit(Presentation(), table.iloc[[3] * 4].reset_index()).found  # many near misses
     assert not misfit(Presentation(), table[:-1]).found
     assert misfit(Presentation(), table).text.endswith(
         "1 lies far outside. The 90% RT quantile is 1.50 s, where the model predicts 1.20 (1.15 to 1.25)."
