@@ -36,7 +36,8 @@ def misfit(model: Presentation, groups: pd.DataFrame) -> Misfit:
     rows = rows.assign(size=size, overall=overall)
     far = rows[errors > max(_LEAST_ERRORS, -ndtri(_FALSE_ALARMS / 2 / len(rows)))]
     outside = rows[~rows["observed"].between(rows["low_95"], rows["high_95"])]
-    tally = f"{len(rows) - len(outside):,} of {len(rows):,} statistics of the data lie within the model's 95% bands"
+    inside = len(rows) - len(outside)
+    tally = f"{inside:,} of {len(rows):,} statistics of the data lie within the model's 95% predictive bands"
     if len(far):
         tally += f", and {len(far):,} {'lies' if len(far) == 1 else 'lie'} far outside"
     elif len(outside) > max(len(rows) / 2, _NAMED):

@@ -125,7 +125,7 @@ def _own_log_prior(study: Study, draws: Draws) -> Floats:
     (person,), design = study.people, study.unit_design
     values: Floats = np.array([draws[name].ravel() for name in study.names], float)[None]
     for recoding in map(copy, design.recodings(study.names, study.links_of)):
-        recoding.matrix = np.linalg.pinv(recoding.matrix)
+        recoding.matrix = np.linalg.pinv(recoding.matrix).astype(float)
         recoding.apply(np.zeros(1, np.int64), values)
     total: Any = np.zeros(values.shape[-1])
     for name in (each.name for each in design.coordinates if not each.pooled):
