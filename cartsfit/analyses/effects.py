@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cartsfit.analyses.bayes_factors import savage_dickey
-from cartsfit.analyses.groups import average_people
+from cartsfit.analyses.groups import average_people, group_link
 from cartsfit.analyses.thinning import for_everyone, thinned_draws
 from cartsfit.design.group import INTERCEPT
 from cartsfit.design.recoding import values_from_coefficients
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.summaries import spread_evenly
-from cartsfit.spec.links import IDENTITY, Link
+from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _pooled_rows(study: Study, store: Store, summary: Mapping[Any, Row]) -> Iter
         effects[submodel.effects] = [
             draws[own[terms.columns[index], "mean"].name] for index in submodel.effects
         ]
-        natural = _natural(submodel, _link(study, submodel), effects)
+        natural = _natural(submodel, group_link(study, study.people, name), effects)
         for term in dict.fromkeys([INTERCEPT, *terms.columns, *terms.parts]):
             rows = {role: own.get((term, role)) for role in ("mean", "average", "sd")}
             # Results of format 1 hold no averages.
@@ -149,13 +149,6 @@ def _size(submodel: Submodel, term: str, draws: Floats) -> Row:
         return {}
     step, rope = submodel.terms.steps[submodel.terms.columns.index(term)], submodel.rope(term)
     return {"step": step, "pct_in_rope": 100 * np.mean(np.abs(step * draws) < rope) if rope else np.nan}
-
-
-def _link(study: Study, submodel: Submodel) -> Link:
-    """Where people have bounds of their own, the middle one stands for the group."""
-    if submodel.outcome:
-        return IDENTITY
-    return sorted(study.links_of(submodel.choice.name), key=lambda link: link.high)[len(study.people) // 2]
 
 
 def _natural(submodel: Submodel, link: Link, effects: Floats) -> dict[str, Floats]:
@@ -235,6 +228,6 @@ def _own_effects(
             roles["average"] = dict(
                 zip(terms.parts, terms.column_coding.averaging @ coefficients, strict=True)
             )
-            roles["natural"] = _natural(submodel, _link(study.subset([person]), submodel), coefficients)
+            roles["natural"] = _natural(submodel, group_link(study, [person], name), coefficients)
         found |= {(name, term, role): values for role, own in roles.items() for term, values in own.items()}
     return found

@@ -14,6 +14,7 @@ import pandas as pd
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Average, Estimate
 from cartsfit.posterior.overlap import overlap
+from cartsfit.spec.links import IDENTITY, Link
 from cartsfit.store.identity import digest
 
 if TYPE_CHECKING:
@@ -50,6 +51,13 @@ def converged_by_subgroup(store: Store) -> dict[Subgroup, bool]:
     return {
         each: all(map(store.converged, people)) for each, people in people_by_subgroup(store.study).items()
     }
+
+
+def group_link(study: Study, people: Sequence[Person], name: str) -> Link:
+    """Where people have bounds of their own, the middle one stands for the group. An outcome has no link."""
+    if name not in study.names:
+        return IDENTITY
+    return sorted((study.link(one, name) for one in people), key=lambda link: link.high)[len(people) // 2]
 
 
 def subgroup_labels(table: pd.DataFrame, side: str = "") -> pd.Series:

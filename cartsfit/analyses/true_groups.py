@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cartsfit.analyses.groups import counted_by_subgroup
-from cartsfit.analyses.truth import Truth, covariates_in
+from cartsfit.analyses.truth import Truth
 from cartsfit.design.unit import key_of
 from cartsfit.fitting.study import Study
 from cartsfit.models.presentation import Subgroup
@@ -36,7 +36,7 @@ def _population(truth: Truth, study: Study) -> dict[str, float]:
     found: dict[str, float] = {}
     population = unit.population
     for submodel in population.submodels:
-        weights = submodel.terms.loadings[submodel.pooled, None] * covariates_in(unit, submodel, study.people)
+        weights = submodel.terms.loadings[submodel.pooled, None] * unit.covariates(submodel, study.people)
         weights = weights[..., submodel.effects]
         own = means[[each.name for each in submodel.coefficients if each.pooled]].to_numpy().T
         effects = np.linalg.pinv(np.concatenate(weights), rtol=0) @ own.ravel()

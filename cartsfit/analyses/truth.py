@@ -59,7 +59,7 @@ class Truth:
         typical_means = np.zeros_like(self.means)
         for unit, submodel, people in units:
             terms, own = submodel.terms, [self.names.index(each.name) for each in submodel.coefficients]
-            covariates = covariates_in(unit, submodel, [self.plan.people[index] for index in people])
+            covariates = unit.covariates(submodel, [self.plan.people[index] for index in people])
             # A regression's typical effects come from its outcomes, which a plan lacks.
             typical = submodel.typical_effects * (not (submodel.outcome and self.plan.model.planned))
             effects = [given.get(*each) for each in zip(terms.columns, typical, strict=True)]
@@ -212,8 +212,3 @@ class Truth:
                 exact = self.held[self.names.index(name)] | (linked == link.linked(np.array(median)))
                 values[name] = np.where(exact, median, link.natural(linked))
         return np.array([values.get(name, np.zeros(coefficients.shape[:-1])) for name in study.names]).T
-
-
-def covariates_in(unit: UnitDesign, submodel: Submodel, people: Sequence[Person]) -> Floats:
-    """[person, column]."""
-    return submodel.terms.covariates[unit.rows_of(people) if submodel.choice.has_terms else [0] * len(people)]

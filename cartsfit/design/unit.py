@@ -86,6 +86,11 @@ class UnitDesign:
         """In the population's covariates."""
         return [self.places[key_of(person)] if self.places else 0 for person in people]
 
+    def covariates(self, submodel: Submodel, people: Sequence[Person]) -> Floats:
+        """[person, column]: the between parts."""
+        rows = self.rows_of(people) if submodel.choice.has_terms else [0] * len(people)
+        return submodel.terms.covariates[rows]
+
     @property
     def coordinates(self) -> list[Parameter]:
         """The free coefficients, the pooled ones first. Their priors are on the centred scale."""

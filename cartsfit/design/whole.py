@@ -97,9 +97,7 @@ class Design:
                 lines += [*each.terms.columns, *map(str, each.effect_priors)]
                 lines += [one.describe() for one in each.coefficients]
                 # Sums of squares are rounded, because CPUs differ in the last bits.
-                covariates = each.terms.covariates[
-                    min(unit.rows_of([person])[0], len(each.terms.covariates) - 1)
-                ]
+                (covariates,) = unit.covariates(each, [person])
                 lines += [f"{1 + value**2:.7g}" for value in (*covariates, *each.terms.part_means)]
         lines += [f"{np.square(own + 1).sum():.7g}" for own in unit.weights(person).values()]
         return hashlib.sha256("\n".join(lines).encode()).hexdigest() if lines else ""

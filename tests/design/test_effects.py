@@ -138,6 +138,27 @@ def test_a_person_with_one_trial_moves_no_mean_much(tmp_path):
     assert moved.abs().max() < 0.2
 
 
+def test_default_priors_keep_a_small_effect(tmp_path):
+    rng, person, x = np.random.default_rng(2), np.repeat(np.arange(12), 10), np.tile([0.0, 1.0], 60)
+    y = rng.normal(rng.normal(0.6, 0.06, 12)[person] + rng.normal(0.03, 0.015, 12)[person] * x, 0.02)
+    data = pd.DataFrame({"participant": person, "x": x, "y": y})
+    found = fit(tmp_path, data, "y ~ x")
+    row, cells = by_term(found).loc["x", "average"], data.groupby(["participant", "x"])["y"].mean().unstack()
+    low, high = stats.ttest_rel(cells[1.0], cells[0.0]).confidence_interval()
+    assert row["median"] == pytest.approx((low + high) / 2, abs=0.3 * stats.sem(cells[1.0] - cells[0.0]))
+    assert row["hpd_high"] - row["hpd_low"] == pytest.approx(high - low, rel=0.25)
+    assert not found.summary["prior_conflict"].any()
+
+
+def test_a_prior_that_holds_a_mean_away_from_its_people_is_in_conflict(tmp_path):
+    """The SD between people grows to reach them, so the posterior stays inside the prior."""
+    narrow = {"mu": "normal(0, 0.2)", "sigma": "half_t(2, 3)"}
+    rows = by_term(fit(tmp_path, trials(), "y ~ center(age) + x", parameters={"Intercept": narrow}))
+    assert abs(rows.loc["Intercept", "mean"]["median"]) < 0.4
+    assert rows.loc["Intercept", "mean"]["prior_conflict"]
+    assert not rows.loc["x", "mean"]["prior_conflict"]
+
+
 def test_people_fitted_alone_give_the_paired_t_interval(tmp_path):
     rng = np.random.default_rng(1)
     slopes, x = rng.normal(0.03, 0.02, 6), np.tile([0.0, 1.0], 1000)
