@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms peer-check standard-models real-data
+.PHONY: null-effects default-priors
 
 .venv/%.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -37,8 +38,14 @@ calibration convergence interruptions scoring: .venv/base.installed
 false-alarms: .venv/base.installed
 	$(BIN)/python studies/false_alarms.py
 
-peer-check: .venv/peers.installed
-	$(BIN)/python studies/regression_peer.py
+null-effects: .venv/base.installed
+	$(BIN)/python studies/null_effects.py
+
+default-priors: .venv/base.installed
+	$(BIN)/python studies/default_priors.py '$(DATA)'
+
+peer-check: .venv/peers.installed .venv/test.installed
+	$(BIN)/python -m studies.formula_peer
 
 real-data: .venv/base.installed
 	$(BIN)/python studies/real_data.py '$(DATA)'

@@ -1,6 +1,6 @@
 """Fit models with formulas by cartsfit and by NumPyro's NUTS, on the same data and default priors.
 
-Needs the `peers` extra; run it as `python -m studies.formula_peer`. The posterior mean and SD of every
+Needs the `peers` and `test` extras; `make peer-check` runs it. The posterior mean and SD of every
 effect, SD, correlation and person's value must agree within Monte Carlo error, with 1% of false alarms.
 """
 
@@ -14,18 +14,21 @@ import numpyro
 import numpyro.distributions as dist
 import pandas as pd
 import pyarrow as pa
+from jax.scipy.ndimage import map_coordinates
 from numpyro.diagnostics import effective_sample_size
 from scipy import special, stats
 
-from benchmarks.peer_nuts import block_log_likelihood
+from benchmarks.peer_nuts import wiener_log_density
 from cartsfit.fitting.run import UnitRun
 from cartsfit.fitting.study import Study, load_study
 from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.spec.schema import Spec
 from cartsfit.spec.validation import validate
+from tests.literal import tcm_states
 
 PEOPLE, TRIALS = 12, 60
 HELD = {"rho": 0.27, "lambda": 3.4, "kappa": 1.25, "gamma": 1.5, "tau": 0.13, "w": 0.53, "t0": 0.3}
+LOG_ALPHAS = np.linspace(-4, 2, 601)
 
 
 def study_of(data: pd.DataFrame, **keys) -> Study:
@@ -99,7 +102,7 @@ def pooled_on_log(study: Study, name: str, people: int, shift=0.0):
 
 
 def tcm():
-    """Eight of the sample's people and two blocks, with three free parameters, to keep NUTS to minutes."""
+    """Eight of the sample's people and two blocks, with three free parameters."""
     data = pd.read_csv(Path(__file__).parents[1] / "data_samples" / "car.csv")
     ages = {"s01": 19, "s02": 24, "s03": 22, "s04": 31, "s11": 68, "s12": 75, "s13": 64, "s14": 80}
     data = data[data["participant"].isin(ages) & (data["block"] <= 2)].drop(columns="group")
@@ -108,14 +111,17 @@ def tcm():
     study = study_of(
         data.assign(age=data["participant"].map(ages)), model="tcm", options=options, parameters=parameters
     )
-    items = [study.model.predictors(person) for person in study.people]
-    columns = [[each[side].astype(int) for each in items] for side in "ab"]
-    columns += [[person.columns["response"] == 1 for person in study.people]]
-    columns += [
-        [np.nan_to_num(person.columns["rt"], nan=1) for person in study.people],
-        list(map(study.scored, study.people)),
+    age, person = np.array(list(ages.values())), data["participant"].factorize()[0]
+    old, rt = (data["response"] == "old").to_numpy(), data["rt"].to_numpy()
+    scored = rt > study.rt_min
+    # Only alpha moves the memory, so a fine table of each trial's drift saves NUTS the recursion.
+    blocks = [own.to_dict("records") for _, own in data.groupby(["participant", "block"])]
+    drifts = [
+        [state["drift"] for block in blocks for state in tcm_states(block, HELD | {"alpha": alpha, "nu": 0})]
+        for alpha in np.exp(LOG_ALPHAS)
     ]
-    columns, age = [np.reshape(each, (len(ages), 2, -1)) for each in columns], np.array(list(ages.values()))
+    drifts = jnp.asarray(np.transpose(drifts)[scored])
+    person, old, elapsed = person[scored], old[scored], rt[scored] - HELD["t0"]
 
     def model() -> None:
         slope = numpyro.sample("_slope", dist.Normal()) * priors_of(study, "alpha")[0][1, 1]
@@ -124,11 +130,13 @@ def tcm():
             name: pooled_on_log(study, name, len(age), shift * (name == "alpha"))
             for name in ("alpha", "nu", "a")
         }
-        values = jnp.column_stack([(HELD | free)[name] * jnp.ones(len(age)) for name in study.names])
-        by_block = jax.vmap(block_log_likelihood, (None, 0, 0, 0, 0, 0))
-        numpyro.factor("_trials", jax.vmap(by_block)(values, *columns).sum())
+        alpha, nu, a = (values[person] for values in free.values())
+        place = jnp.interp(jnp.log(alpha), LOG_ALPHAS, np.arange(len(LOG_ALPHAS)))
+        drift = map_coordinates(drifts, [np.arange(len(drifts)), place], order=1, mode="nearest") - nu
+        mirrored = jnp.where(old, -drift, drift), a, jnp.where(old, 1 - HELD["w"], HELD["w"])
+        numpyro.factor("_trials", wiener_log_density(elapsed, *mirrored).sum())
 
-    return study, model, 2000
+    return study, model, 5000
 
 
 def with_cartsfit(study: Study) -> dict[str, tuple[np.ndarray, np.ndarray]]:

@@ -1,0 +1,11 @@
+# Two groups of four, in two conditions. People change between them, by 0 on average.
+model: regression
+data: {path: unused.csv}
+options: {formula: y ~ 1}
+simulate:
+  groups: {a: 4, b: 4}
+  conditions: {pre: {}, post: {spread: {Intercept: 0.04}}}
+  trials: 10
+  values: {Intercept: 0.6, residual_sd: 0.1}
+  spread: {Intercept: 0.08}
+sampler: {stop_early: true, chains: 64, burn_in: 100}
