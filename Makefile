@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms peer-check standard-models real-data
+.PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms modes peer-check standard-models real-data
 .PHONY: null-effects default-priors
 
 .venv/%.installed: pyproject.toml
@@ -46,6 +46,10 @@ default-priors: .venv/base.installed
 
 peer-check: .venv/peers.installed .venv/test.installed
 	$(BIN)/python -m studies.formula_peer
+
+# RELEASE is a checkout of 0.2.0, for the part that compares costs.
+modes: .venv/base.installed
+	$(BIN)/python studies/modes.py '$(DATA)' $(if $(RELEASE),--release '$(RELEASE)') $(PARTS)
 
 real-data: .venv/base.installed
 	$(BIN)/python studies/real_data.py '$(DATA)'

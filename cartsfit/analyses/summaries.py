@@ -17,6 +17,7 @@ from cartsfit.analyses.unit_rows import absent_slopes
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.summaries import spread_evenly
+from cartsfit.posterior.valleys import spans_modes
 from cartsfit.spec.links import IDENTITY
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from cartsfit.trials import Person
 
 GROUP_DRAWS = 4000
+_STRETCHES = 40  # of those draws, which stand in for chains
 _OURS = ("group_draws", "interactions", "medians", "medians_contrasts", "medians_interactions")
 
 
@@ -43,6 +45,7 @@ def write_tables(study: Study, store: Store, jobs: int | None) -> None:
     for name, table in effect_tables(store, units, jobs).items():
         store.files.write_table(f"{name}.parquet", table)
     summary = pd.concat([units, _mean_rows(store, groups, rows, units)])
+    summary["spans_modes"] = summary["spans_modes"].astype("boolean")  # null where an earlier release fitted
     order = [name for name in ("level", "group", "condition", "participant") if name in summary]
     store.files.write_table("summary.parquet", summary.sort_values(order, kind="stable"))
 
@@ -140,7 +143,11 @@ def _mean_rows(
             ).to_numpy()
         judged = judged.reindex(averaged["value"]).reset_index(drop=True)
         judged[flags[1:]] = judged[flags[1:]] > 0.5
-        described = pd.DataFrame({**groups.keys, **groups.estimate(subgroup).describe()}).loc[averaged.index]
+        estimate = groups.estimate(subgroup)
+        described = pd.DataFrame({**groups.keys, **estimate.describe()})
+        stretches = estimate.draws.reshape(len(described), _STRETCHES, -1)
+        described["spans_modes"] = spans_modes(stretches, *described[["hpd_low", "hpd_high"]].to_numpy().T)
+        described = described.loc[averaged.index]
         labels = {"level": "group", **subgroup.columns(), "converged": groups.converged[subgroup]}
         present = averaged["value"].isin(own["parameter"]).to_numpy()
         tables.append(described.reset_index(drop=True).join(judged).assign(**labels)[present])

@@ -13,6 +13,7 @@ from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.posterior.summaries import against_prior, prior_share
+from cartsfit.posterior.valleys import spans_modes
 
 if TYPE_CHECKING:
     from cartsfit.design.marginals import Marginal
@@ -127,6 +128,7 @@ def _rows(
 ) -> pd.DataFrame:
     stacked = np.stack(list(draws.values()))
     found = diagnose(stacked, result.populations)
+    described = Estimate(stacked.reshape(len(stacked), -1), np.array(has_interval)).describe()
     varies = np.ptp(stacked, (1, 2)) > 0
     return pd.DataFrame(
         {
@@ -134,7 +136,8 @@ def _rows(
             **Subgroup.of(person).columns(),
             "participant": participant,
             "parameter": list(draws),
-            **Estimate(stacked.reshape(len(stacked), -1), np.array(has_interval)).describe(),
+            **described,
+            "spans_modes": spans_modes(stacked, described["hpd_low"], described["hpd_high"]),
             "rhat": found.rhat,
             "ess_bulk": found.ess_bulk,
             "ess_tail": found.ess_tail,

@@ -14,7 +14,7 @@ from cartsfit.analyses.thinning import in_chunks
 from cartsfit.errors import InputError, RunError
 from cartsfit.files import atomic
 from cartsfit.posterior.summaries import spread_evenly
-from cartsfit.store.draws import Draws, read_draws
+from cartsfit.store.draws import Draws, read_draws, superchains_in
 from cartsfit.store.folder import Folder
 from cartsfit.store.opening import open_results
 from cartsfit.store.results import Store
@@ -70,7 +70,8 @@ def draws_tree(folder: Path, manifest: Manifest, store: Store | None, pointwise:
     conditions = sorted({unit["condition"] for unit in units} - {None})
     people = {place: read(path) for place, path in person_files.items()}
     group_files = {place: files.group_file(*place) for place in {(u["group"], u["condition"]) for u in units}}
-    pooled = any(path.exists() for path in group_files.values())
+    pooled = files.read_table("summary.parquet", level="group")["parameter"].str.endswith("_mu").any()
+    pooled |= any(path.exists() for path in group_files.values())
     groups = {place: read(path) for place, path in group_files.items()} if pooled else {}
     facts = {
         place: {"group": np.array(unit["group"]), "converged": np.array(int(unit["converged"]))}
@@ -78,6 +79,8 @@ def draws_tree(folder: Path, manifest: Manifest, store: Store | None, pointwise:
     }
 
     posterior = _gathered(people, "participant", conditions)
+    if (superchains := superchains_in(next(iter(person_files.values())))) is not None:
+        posterior = posterior.assign_coords(superchain=("chain", superchains))
     fixed = {name: own["fixed"] for name, own in manifest["spec"]["parameters"].items() if "fixed" in own}
     fixed = {name: value for name, value in fixed.items() if name in posterior}
     nodes = {

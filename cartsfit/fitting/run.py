@@ -3,12 +3,14 @@
 import pickle
 import time
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from cartsfit.fitting.cost import useful_threads
 from cartsfit.fitting.density import target_of
 from cartsfit.fitting.study import Study
+from cartsfit.posterior.valleys import modes_of
 from cartsfit.posterior.verdict import LEAST_ESS, Verdict, judge
 from cartsfit.sampler.adaptive import Adaptive
 from cartsfit.sampler.chains import Chains
@@ -50,6 +52,7 @@ class UnitRun:
 
     def __init__(self, study: Study, checkpoint: bytes | None = None) -> None:
         self.study, self.sampler, self.target = study, study.spec.sampler, target_of(study)
+        self.useful_threads = useful_threads(study)
         if checkpoint:
             self.state: _State = pickle.loads(checkpoint)
             return
@@ -78,7 +81,7 @@ class UnitRun:
     def advance(self, threads: int) -> None:
         """Work for a moment. The draws do not depend on how the work is cut."""
         until = time.monotonic() + _SECONDS_PER_ADVANCE
-        with Threads(threads) as pool:
+        with Threads(min(threads, self.useful_threads)) as pool:
             while not self.finished and time.monotonic() < until:
                 self._step(pool)
 
@@ -158,4 +161,12 @@ class UnitRun:
     def result(self) -> UnitResult:
         chains, verdict = self.state.chains, self.state.verdict or self._judge()
         counts = int(chains.state.walkers.evaluations.sum()), int(chains.state.walkers.nan_proposals.sum())
-        return UnitResult(*self._draws(ratios=True), chains.ensembles, verdict, chains.iteration, *counts)
+        draws, group_draws = self._draws(ratios=True)
+        owners: dict[str | None, dict[str, Floats]] = {None: group_draws} if group_draws else {}
+        for index, person in enumerate(self.study.people):
+            owners[person.participant] = {each.name: draws[each.name][index] for each in self.target.free}
+        modes = tuple(
+            {"participant": owner, **mode} for owner, own in owners.items() for mode in modes_of(own)
+        )
+        verdict = replace(verdict, modes=modes)
+        return UnitResult(draws, group_draws, chains.ensembles, verdict, chains.iteration, *counts)

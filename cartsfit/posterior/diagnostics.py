@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc, ndtri, stdtr
 
+from cartsfit.sampler.threads import spare
+
 LEAST_DRAWS = 4  # a chain is split in two, and each half needs a variance
 _TAILS = (0.05, 0.95)
 _APART_MADS, _APART_SDS, _APART_SHARE = 6.0, 1.0, 0.04  # six MADs are four SDs of the chains' means
@@ -37,9 +39,12 @@ def diagnose(draws: np.ndarray, ensembles: np.ndarray) -> Diagnostics:
         usable = np.flatnonzero(np.isfinite(flat).all((1, 2)) & (flat.max((1, 2)) > flat.min((1, 2))))
         step = max(1, _VALUES_AT_ONCE // (chains * length))
         with np.errstate(divide="ignore", invalid="ignore"):
-            for start in range(0, len(usable), step):
-                rows = usable[start : start + step]
-                found[:, rows] = _diagnose_block(np.ascontiguousarray(flat[rows], float), members)
+            blocks = [usable[start : start + step] for start in range(0, len(usable), step)]
+            parts = spare().map(
+                lambda rows: _diagnose_block(np.ascontiguousarray(flat[rows], float), members), blocks
+            )
+        for rows, part in zip(blocks, parts, strict=True):
+            found[:, rows] = part
     return Diagnostics(*found.reshape(len(found), *shape))
 
 

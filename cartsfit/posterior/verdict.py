@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,9 @@ class Verdict:
     least_ess: float
     mixed: bool  # the ensembles agree, nothing drifts, no chain is stuck, and the search has ended
     problems: tuple[str, ...]
+    modes: Sequence[
+        Mapping[str, Any]
+    ] = ()  # of the group and of each person with several, once the run has ended
 
 
 def judge(

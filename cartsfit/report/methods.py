@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -15,6 +14,14 @@ from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 # By a part of the citation. Those that the paragraph cites are listed under it.
 _REFERENCES = {
+    "Cotter": "Cotter, Roberts, Stuart & White (2013). Statistical Science, 28, 424–446.",
+    "Del Moral": "Del Moral, Doucet & Jasra (2006). Journal of the Royal Statistical Society B, 68, 411–436.",
+    "Margossian": "Margossian et al. (2024). Bayesian Analysis. doi:10.1214/24-BA1453",
+    "ter Braak": "Ter Braak & Vrugt (2008). Statistics and Computing, 18, 435–446.",
+    "Tierney": "Tierney (1994). Annals of Statistics, 22, 1701–1728.",
+    "Turner et al": "Turner, Sederberg, Brown & Steyvers (2013). Psychological Methods, 18, 368–384.",
+    "Vehtari et al": "Vehtari, Gelman, Simpson, Carpenter & Bürkner (2021). Bayesian Analysis, 16(2)."
+    " doi:10.1214/20-BA1221",
     "Huang and Wand": "Huang & Wand (2013). Bayesian Analysis, 8, 439–452.",
     "Kallioinen": "Kallioinen, Paananen, Bürkner & Vehtari (2023). Statistics and Computing, 34, 57."
     " doi:10.1007/s11222-023-10366-5",
@@ -28,7 +35,7 @@ def methods(results: Results) -> Section:
         *_model(results),
         *_data(results),
         _sampling(results),
-        _verdict(manifest),
+        _verdict(results),
         *_summaries(results),
         *_checks(results),
     ]
@@ -110,28 +117,47 @@ def _sampling(results: Results) -> str:
     manifest, sampler = results.manifest, results.manifest["spec"]["sampler"]
     ran = sorted({unit["iterations"] for unit in manifest["units"]})
     length = f"{ran[0]:,}" + f" to {ran[-1]:,}" * (len(ran) > 1)
-    moves = {
-        "adaptive": "an annealed start in independent ensembles and proposals adapted during burn-in",
-        "classic": "migration during burn-in",
-    }
     kept = f", and the last {sampler['keep_last']:,} were kept" if sampler["keep_last"] else ""
     return (
-        f"Posteriors were sampled with cartsfit {manifest['packages'].get('cartsfit', '')} by"
-        f" differential-evolution MCMC, with {moves[sampler['moves']]}: {sampler['chains']:,} chains of"
-        f" {length} iterations, of which at least the first {sampler['burn_in']:,} were burn-in{kept}"
-        f" (seed {sampler['seed']})."
+        f"Posteriors were sampled with cartsfit {manifest['packages'].get('cartsfit', '')}. {_moves(results)}"
+        f" We ran {sampler['chains']:,} chains of {length} iterations, of which at least the first"
+        f" {sampler['burn_in']:,} were burn-in{kept} (seed {sampler['seed']})."
     )
 
 
-def _verdict(manifest: dict[str, Any]) -> str:
-    adaptive = manifest["spec"]["sampler"]["moves"] == "adaptive"
-    agreeing = ", and the ensembles agreed within their Monte Carlo error" if adaptive else ""
-    units = manifest["units"]
+def _moves(results: Results) -> str:
+    study = results.study
+    pooled = any(each.pooled for each in study.parameters)
+    if results.manifest["spec"]["sampler"]["moves"] == "classic":
+        gibbs = " and Gibbs updates of the groups" * pooled
+        return f"It used differential-evolution MCMC (Turner et al., 2013), with migration in burn-in{gibbs}."
+    searched = _by_this_sampler(results) and not study.model.unimodal
+    search = ", and each person's posterior was searched for modes by basin hopping" * searched
+    groups = " Group parameters had Gibbs updates and Crank–Nicolson moves (Cotter et al., 2013)." * pooled
+    return (
+        "Four ensembles of chains were started independently by sequential Monte Carlo (Del Moral et al.,"
+        f" 2006){search}. The Metropolis–Hastings moves included independence proposals from a mixture of t"
+        " densities (Tierney, 1994) and differential evolution (ter Braak & Vrugt, 2008), which were adapted"
+        f" in burn-in only.{groups}"
+    )
+
+
+def _by_this_sampler(results: Results) -> bool:
+    """Earlier releases neither searched for modes nor tested for drift."""
+    return all("modes" in unit for unit in results.manifest["units"])
+
+
+def _verdict(results: Results) -> str:
+    adaptive, units = results.manifest["spec"]["sampler"]["moves"] == "adaptive", results.manifest["units"]
+    steady = ", the chains did not drift" * _by_this_sampler(results)
+    agreeing = ", the ensembles agreed within their Monte Carlo error" * adaptive
     short = sum(not unit["converged"] for unit in units)
     outcome = f"{short:,} of the {counted(len(units), 'fit')} did not" if short else "every fit did"
+    nested = " R-hat is the nested R-hat over the ensembles (Margossian et al., 2024)."
     return (
-        f"A fit had converged when every parameter had bulk and tail effective sample sizes of at least"
-        f" {LEAST_ESS}, no chain was stuck{agreeing}; {outcome}."
+        f"A fit had converged when every parameter had bulk and tail effective sample sizes (Vehtari et al.,"
+        f" 2021) of at least {LEAST_ESS}{agreeing}{steady}, and no chain was stuck; {outcome}."
+        + (nested if adaptive else " R-hat is the split R-hat.")
     )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 from cartsfit.analyses.groups import subgroup_labels
 from cartsfit.analyses.overview import unscored_counts
 from cartsfit.analyses.screening import people_table
-from cartsfit.report.parts import Section, Table, counted
+from cartsfit.report.parts import Numeric, Section, Table, counted, number
 from cartsfit.report.results import MOST_SUBGROUPS, Results
 
 
@@ -43,7 +43,33 @@ def convergence(results: Results) -> Section:
     ):
         if len(flagged := results.groups["parameter"][results.groups[flag] & shown].unique()):
             parts.append(f"{meaning} in at least one group: {', '.join(flagged)}.")
-    return Section("Convergence", parts)
+    return Section("Convergence", [*parts, *_modes(results)])
+
+
+def _modes(results: Results) -> list[str | Table]:
+    rows = [
+        {
+            "Fit": unit["label"],
+            "Of": mode["participant"] or "the group",
+            "Weight": Numeric(f"{mode['weight']:.0%}"),
+            "Medians that tell it apart": ", ".join(
+                f"{name} {number(at)}" for name, at in mode["medians"].items()
+            ),
+        }
+        for unit in results.manifest["units"]
+        for mode in unit.get("modes", ())
+    ]
+    if not rows:
+        return []
+    cells = pd.DataFrame(rows)
+    count = counted(len(cells.drop_duplicates(["Fit", "Of"])), "posterior has", "posteriors have")
+    return [
+        f"{count} several modes: the data fit more than one account. An interval that spans them is marked"
+        " spans_modes in the summary, and its median may describe none of them.",
+        Table(
+            "Modes", cells if results.study.pooling == "group" else cells.drop(columns="Of"), "manifest.json"
+        ),
+    ]
 
 
 def exclusions(results: Results) -> Section:

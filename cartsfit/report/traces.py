@@ -23,7 +23,7 @@ def traces(results: Results) -> Section:
     for place, unit in enumerate(worst[:_UNITS], 1):
         which = "" if len(worst) <= _UNITS else f", one of the {_UNITS} fits that mixed worst"
         caption = (
-            f"Stored draws of up to {_CHAINS} chains of {unit.label}{which}: any group means, and the"
+            f"Traces of {unit.label}. Stored draws of up to {_CHAINS} chains{which}: any group means, and the"
             " parameters with the least effective sample size. The colours, which are the independently"
             " started ensembles, should be well mixed, and no panel should drift."
         )

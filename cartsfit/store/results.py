@@ -154,7 +154,9 @@ class Store:
             draws=draws,
             group_draws=self.group_draws(unit.group, unit.condition),
             populations=np.array(record.populations),
-            verdict=Verdict(**{**record.verdict, "problems": tuple(record.verdict["problems"])}),
+            verdict=Verdict(
+                **record.verdict | {key: tuple(record.verdict.get(key, ())) for key in ("problems", "modes")}
+            ),
             iterations=record.iterations,
             evaluations=record.evaluations,
             nan_proposals=record.nan_proposals,
@@ -172,12 +174,12 @@ class Store:
             labels = {"group": person.group, "participant": person.participant, "condition": unit.condition}
             paths.append(self.files.person_file(person.participant, person.condition))
             with self.files.writing(paths[-1]) as path:
-                write_draws(path, labels, draws, converged)
+                write_draws(path, labels, draws, result.populations, converged)
         if result.group_draws:
             labels = {"group": unit.group, "condition": unit.condition}
             paths.append(self.files.group_file(unit.group, unit.condition))
             with self.files.writing(paths[-1]) as path:
-                write_draws(path, labels, dict(result.group_draws), converged)
+                write_draws(path, labels, dict(result.group_draws), result.populations, converged)
         self.save_unit_summary(unit, rows)
         record = Record(
             stamp=self.stamps[unit],
@@ -254,6 +256,7 @@ def _describe(unit: Unit, record: Record) -> dict[str, Any]:
         "converged": record.converged,
         "least_ess": least_ess if np.isfinite(least_ess) else None,  # JSON has no NaN
         "problems": record.verdict["problems"],
+        **({"modes": record.verdict["modes"]} if "modes" in record.verdict else {}),  # not in older folders
         "iterations": record.iterations,
         "evaluations": record.evaluations,
         "nan_proposals": record.nan_proposals,

@@ -7,15 +7,32 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from nbclient import NotebookClient
 
 import cartsfit
 from cartsfit.api import inference_data
+from cartsfit.errors import RunError
 from tests.api.studies import SAMPLER, SPEC, trials
 from tests.cli.samples import run
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated shape parameter", "ignore:For one or more samples")
+
+
+def test_arviz_reproduces_the_nested_rhat():
+    fit = cartsfit.fit(SPEC | {"sampler": SAMPLER | {"moves": "adaptive"}, "output": "out"}, trials(), jobs=1)
+    t0 = cartsfit.load(fit.folder).to_arviz().posterior["t0"].transpose("participant", ...)
+    theirs = array_stats.rhat_nested(t0.values, t0["superchain"].values)
+    ours = pd.read_parquet(fit.folder / "summary.parquet").query("parameter == 't0'").set_index("participant")
+    np.testing.assert_allclose(theirs, ours["rhat"][t0["participant"].values])
+
+
+def test_missing_group_draws_are_an_error(fit, tmp_path):
+    folder = shutil.copytree(fit.folder, tmp_path / "copy")
+    shutil.rmtree(folder / "draws" / "groups")
+    with pytest.raises(RunError, match="groups"):
+        cartsfit.load(folder).to_arviz()
 
 
 def test_the_posterior_holds_the_stored_draws(fit):
