@@ -1,6 +1,6 @@
 """Fits a mixture of normals to each row's sample, by expectation-maximisation."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,7 @@ def fit_normals(sample: Floats, components: int, stream: Stream) -> Normals:
         return shares / shares.sum(axis=1, keepdims=True)
 
     seeds = (stream.uniform(components)[..., :1] * count).astype(np.int64)
-    start = np.take_along_axis(z.mT, seeds, axis=1)
+    start: Any = np.take_along_axis(z.mT, seeds, axis=1)
     white = np.tile(np.eye(dimensions), (rows, components, 1, 1))
     normals = Normals(np.ones((rows, components)), start, white)
     for _ in range(_ROUNDS):

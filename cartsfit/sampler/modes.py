@@ -66,7 +66,7 @@ def with_modes(normals: Normals, modes: Sequence[Sequence[Mode]], warp: Warp, co
             continue
         slots = np.arange(count) % len(own)
         warped, _ = Warp(*(part[[row] * count] for part in warp)).forward(
-            np.array([own[k].sample for k in slots])
+            np.array([own[k].sample for k in slots.tolist()])
         )
         _, mean[row, -count:, None], covariance[row, -count:, None] = one_normal(warped)
         # Half by mass and half evenly, since the masses are rough.

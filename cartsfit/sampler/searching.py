@@ -75,7 +75,12 @@ class Search:
 
     def advance(self, target: Target, threads: Threads) -> None:
         some = [each for each in self.people if not each.done][:_PEOPLE_AT_ONCE]
-        threads.share(lambda rows: [each.advance(target) for each in some[rows]], len(some))
+
+        def advance(rows: slice) -> None:
+            for each in some[rows]:
+                each.advance(target)
+
+        threads.share(advance, len(some))
 
 
 @dataclass

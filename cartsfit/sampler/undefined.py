@@ -17,7 +17,7 @@ _NEGLIGIBLE = -4.0  # in log density against a typical draw: 3 SDs out, in a nor
 
 def nan_edges(target: Target, state: State) -> dict[int, Floats]:
     """For each person whose posterior is cut off, points on the cut, as [coordinate, point]."""
-    met = ~np.isnan(state.walkers.last_nan).any(axis=1)
+    met = np.isnan(state.walkers.last_nan).sum(axis=1) == 0
     people = np.flatnonzero(met.sum(axis=1) >= _LEAST_CHAINS)
     if not len(people):
         return {}

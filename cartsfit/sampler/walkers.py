@@ -127,7 +127,7 @@ def _screen(active: Flags, at: Position, last_nan: Floats, nans: Integers, evalu
 def _gain(
     old: Position, new: Position, before: Population, after: Population, powers: InverseTemperatures
 ) -> Floats:
-    gain = np.empty(old.log_prior.shape)
+    gain: Floats = np.empty(old.log_prior.shape)
     for row in range(gain.shape[0]):
         for chain in range(gain.shape[1]):
             likelihood = new.log_likelihood[row, chain] - old.log_likelihood[row, chain]

@@ -150,13 +150,12 @@ class Store:
                     if index == 0:
                         draws[name] = np.empty((len(unit.people), *values.shape))
                     draws[name][index] = values
+        lists: dict[str, Any] = {key: tuple(record.verdict.get(key, ())) for key in ("problems", "modes")}
         return UnitResult(
             draws=draws,
             group_draws=self.group_draws(unit.group, unit.condition),
             populations=np.array(record.populations),
-            verdict=Verdict(
-                **record.verdict | {key: tuple(record.verdict.get(key, ())) for key in ("problems", "modes")}
-            ),
+            verdict=Verdict(**record.verdict | lists),
             iterations=record.iterations,
             evaluations=record.evaluations,
             nan_proposals=record.nan_proposals,

@@ -215,8 +215,9 @@ def test_stop_early_ends_a_unit_once_it_passes():
     assert result.iterations < 1500
 
 
-def test_a_run_resumed_at_every_step_gives_the_same_draws():
-    study = simulated(CAR, HARD.format(40, 110), people=2, length=1)
+@pytest.mark.parametrize(("spec", "people"), [(CAR, 2), (SWITCHING, 1)])
+def test_a_run_resumed_at_every_step_gives_the_same_draws(spec, people):
+    study = simulated(spec, HARD.format(40, 110), people=people, length=2)
     run = UnitRun(study)
     while not run.finished:
         run._step(Threads(1))
