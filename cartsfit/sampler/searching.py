@@ -61,7 +61,8 @@ class Search:
             known = [mode.peak for mode in earlier[person]]
             starts = np.array([*sample[np.argsort(-levels)[ranks]], *known])
             covariance = np.atleast_2d(np.cov(sample.T))
-            root = np.linalg.cholesky(covariance + np.diag(1e-4 * np.diag(covariance) + 1e-18))
+            ridge = 1e-4 if len(sample) > 2 * len(covariance) else 0.5  # few chains span few directions
+            root = np.linalg.cholesky(covariance + np.diag(ridge * np.diag(covariance) + 1e-18))
             own = population.of(np.array([person]))
             self.people.append(PersonSearch(person, own, effort, rng, starts, root))
 
