@@ -1,4 +1,4 @@
-"""A reinforcement-learning diffusion (Pedersen, Frank & Biele, 2017) for the probabilistic selection task.
+"""A reinforcement-learning diffusion for the probabilistic selection task.
 
 Each trial shows one of three pairs. The drift follows the difference between its options' learned values.
 """

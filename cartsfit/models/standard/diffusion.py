@@ -36,6 +36,7 @@ class Diffusion(StandardModel):
     nanoseconds = 3.0
     slowdowns = {"sv": 1.2, "sw": 3.0, "st0": 8.0}  # noqa: RUF012
     title = "the diffusion model (Ratcliff, 1978), with unit noise,"
+    references = ("Ratcliff (1978). Psychological Review, 85, 59.",)
     labels = {  # noqa: RUF012
         "v": "drift rate v",
         "a": "boundary separation a",

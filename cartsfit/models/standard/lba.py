@@ -18,4 +18,5 @@ class Lba(StandardRace):
     decide = staticmethod(kernel.decide_by_lba)
     nanoseconds = 10.0
     title = "the linear ballistic accumulator model (Brown & Heathcote, 2008), with drifts truncated at 0,"
+    references = ("Brown & Heathcote (2008). Cognitive Psychology, 57, 153.",)
     labels = {"v": "mean drift v", "B": "threshold gap B", "A": "range of starts A"}  # noqa: RUF012

@@ -29,4 +29,5 @@ class RacingDiffusion(StandardRace):
     nanoseconds = 3.0
     slowdowns = {"A": 3.0}  # noqa: RUF012
     title = "the racing diffusion model (Tillman, Van Zandt & Logan, 2020), with unit noise,"
+    references = ("Tillman, Van Zandt & Logan (2020). Psychonomic Bulletin & Review, 27, 911.",)
     labels = {"v": "drift rate v", "B": "threshold gap B", "A": "range of starts A"}  # noqa: RUF012
