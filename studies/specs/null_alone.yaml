@@ -4,7 +4,7 @@ pooling: none
 data: {path: unused.csv}
 options: {formula: y ~ 1}
 simulate:
-  groups: {all: 500}
+  groups: {all: 400}
   conditions: {pre: {}, post: {spread: {Intercept: 0.04}}}
   trials: 10
   values: {Intercept: 0.6, residual_sd: 0.1}

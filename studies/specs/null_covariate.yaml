@@ -1,10 +1,9 @@
-# Neither age nor the condition has an effect.
+# Age has no effect.
 model: regression
 data: {path: unused.csv}
-options: {formula: y ~ age * condition}
+options: {formula: y ~ age}
 simulate:
   groups: {all: 16}
-  conditions: [pre, post]
   covariates: {age: "uniform(20, 80)"}
   trials: 10
   values: {Intercept: 0.6, residual_sd: 0.1}
