@@ -16,6 +16,7 @@ from cartsfit.execution.workers import Channel, Failure, InterruptedRunError, ru
 from cartsfit.fitting.run import UnitResult, UnitRun
 from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Shard, Unit, costliest_first, count_units, name_units
+from cartsfit.sampler.threads import Threads
 from cartsfit.store.claims import Claim, claim_folder
 from cartsfit.store.clearing import clear
 from cartsfit.store.folder import Checkpoint
@@ -121,6 +122,8 @@ def _fit_unit(store: Store, summaries: Summaries, unit: Unit, channel: Channel) 
         channel.saves, channel.progress = True, run.progress
     # The last checkpoint stays, so that raising `iterations` goes on from it.
     save()
-    result = run.result()
-    store.save_result(unit, result, summaries.of_unit(study, result), time.monotonic() - began)
+    with Threads(channel.threads):
+        result = run.result()
+        summary = summaries.of_unit(study, result)
+    store.save_result(unit, result, summary, time.monotonic() - began)
     return True
