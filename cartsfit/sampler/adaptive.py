@@ -18,6 +18,7 @@ from cartsfit.sampler.threads import Threads
 from cartsfit.spec.priors import Floats
 
 _HARD_SWEEPS = 4  # in an iteration, where one has not been enough
+_MANY_PEOPLE = 40  # a larger group costs much and has a simpler population, so it tries two sweeps first
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 # In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
 # accepted more.
@@ -47,7 +48,9 @@ class Adaptive(Chains):
     def burn_in_again(self) -> None:
         """The posterior has proved hard, so it is searched again, and each iteration does more."""
         super().burn_in_again()
-        self.sweeps = _HARD_SWEEPS
+        self.sweeps = (
+            _HARD_SWEEPS if self.model.people <= _MANY_PEOPLE else min(2 * self.sweeps, _HARD_SWEEPS)
+        )
 
     def _advance(self, target: Target, threads: Threads) -> None:
         if self.annealing:
