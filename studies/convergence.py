@@ -45,8 +45,9 @@ def fit_all(name: str, studies: list[Study]) -> list[UnitResult]:
     seconds, longer = sum(os.times()[2:4]) - sum(began[2:4]), [result.iterations for result in results]
     least = np.median([result.verdict.least_ess for result in results])
     print(
-        f"{name}: {converged(results)} of {len(results)} converged; {sum(each > 2500 for each in longer)} went on,"
-        f" to at most {max(longer):,} iterations; median least ESS {least:.0f}; {seconds:.0f} CPU-seconds"
+        f"{name}: {converged(results)} of {len(results)} converged;"
+        f" {sum(each > 2500 for each in longer)} went on, to at most {max(longer):,} iterations;"
+        f" median least ESS {least:.0f}; {seconds:.0f} CPU-seconds"
     )
     for index, result in enumerate(results):
         if not result.verdict.converged:
