@@ -13,11 +13,11 @@ from cartsfit.posterior.verdict import judge
 
 # Parameters, chains, stored draws of a chain, steps between them, units.
 CASES = [
-    (16, 100, 40, 8, 2000),
-    (16, 100, 40, 3, 2000),
-    (16, 10, 400, 3, 2000),
+    (16, 96, 40, 8, 1500),
+    (16, 96, 40, 3, 1500),
+    (16, 10, 400, 3, 1000),
     (16, 1000, 4, 50, 500),
-    (800, 100, 40, 3, 200),
+    (800, 96, 40, 3, 100),
 ]
 
 
