@@ -12,7 +12,7 @@ import tempfile
 from itertools import combinations
 from pathlib import Path
 
-from convergence import SPECS, fit_all, tally
+from convergence import OPTIONS, SPECS, converged, fit_all
 
 # isort: split
 import click
@@ -34,7 +34,7 @@ MOST_GAP, MOST_COST = 0.1, 1.25
 
 def study_of(trials: pd.DataFrame, *overrides: str) -> Study:
     table = pa.Table.from_pandas(trials.query("trial > 1"), preserve_index=False)
-    return load_study(load_spec(SPECS / "real_one_person.yaml", overrides), table=table)
+    return load_study(load_spec(SPECS / "modes.yaml", overrides), table=table)
 
 
 def gap_to(reference: pd.DataFrame, result: UnitResult) -> float:
@@ -53,8 +53,9 @@ def records(folder: Path, *overrides: str) -> bool:
     for name, (file, seeds) in RECORDS.items():
         trials = pd.read_parquet(folder / file, filters=[("participant", "==", name)])
         settings = ("priors=published", *AS_IN_THE_REFERENCE, *overrides)
-        results = fit_all([study_of(trials, *settings, f"sampler.seed={1 + k}") for k in range(seeds)])
-        failed += seeds - tally(" ".join([name, *overrides]), results)
+        studies = [study_of(trials, *settings, f"sampler.seed={1 + k}") for k in range(seeds)]
+        results = fit_all(" ".join([name, *overrides]), studies)
+        failed += seeds - converged(results)
         reference = references[references["record"] == name]
         own = [gap_to(reference, result) for result in results if result.verdict.converged]
         print(f"  widest gap to the reference: {max(own, default=np.nan):.3f}", flush=True)
@@ -97,21 +98,21 @@ def gap_between(study: Study, results: list[UnitResult]) -> float:
 def alone(folder: Path) -> bool:
     trials = stretches(folder)
     wholes = [study_of(trials, "pooling=none", f"sampler.seed={seed}") for seed in SEEDS]
-    results = fit_all([whole.subset([whole.people[k]]) for k in range(STRETCHES) for whole in wholes])
+    studies = [whole.subset([whole.people[k]]) for k in range(STRETCHES) for whole in wholes]
+    results = fit_all("stretches alone", studies)
     gap = max(gap_between(wholes[0], results[k : k + len(SEEDS)]) for k in range(0, len(results), len(SEEDS)))
-    converged = tally("stretches alone", results)
     print(
         f"  widest gap between seeds: {gap:.3f}; {sum(bool(r.verdict.modes) for r in results)} report modes"
     )
-    return converged == len(results) and gap < MOST_GAP
+    return converged(results) == len(results) and gap < MOST_GAP
 
 
 def pooled(folder: Path) -> bool:
     studies = [study_of(stretches(folder), "pooling=group", f"sampler.seed={seed}") for seed in SEEDS]
-    results = fit_all(studies)
-    converged, gap = tally("stretches as one group", results), gap_between(studies[0], results)
+    results = fit_all("stretches as one group", studies)
+    gap = gap_between(studies[0], results)
     print(f"  widest gap between seeds: {gap:.3f}; iterations:", [result.iterations for result in results])
-    return converged == len(results) and gap < MOST_GAP
+    return converged(results) == len(results) and gap < MOST_GAP
 
 
 def cpu_seconds(checkout: Path, spec: Path, *overrides: str) -> float:
@@ -138,7 +139,7 @@ def cost(folder: Path, release: Path) -> bool:
     samples, young = ROOT / "data_samples", "data.exclude={group: [older]}"
     cases = {
         "a real player": (
-            SPECS / "real_one_person.yaml",
+            SPECS / "modes.yaml",
             f"data.path='{folder}/switching_one_person.parquet'",
         ),
         "five simulated players": (samples / "switching.yaml", young),
@@ -165,7 +166,9 @@ FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 @click.argument("folder", type=FOLDER)
 @click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "cost"]))
 @click.option("--release", type=FOLDER, help="A checkout of release 0.2.0, for the part `cost`.")
-def main(folder: Path, parts: tuple[str, ...], release: Path | None) -> None:
+@click.option("--jobs", type=int, help="Cores to use. Default: all.")
+def main(folder: Path, parts: tuple[str, ...], release: Path | None, jobs: int | None) -> None:
+    OPTIONS.jobs = jobs
     if "cost" in parts and not release:
         raise click.UsageError("the part `cost` needs --release")
     chosen = parts or [*PARTS, *["cost"] * bool(release)]

@@ -11,14 +11,19 @@ import pandas as pd
 from cartsfit.analyses.derived import model_tables
 from cartsfit.analyses.effects import effect_tables
 from cartsfit.analyses.group_rows import group_rows
-from cartsfit.analyses.groups import GroupPosteriors, average_people, comparable, counted_by_subgroup
+from cartsfit.analyses.groups import (
+    GroupPosteriors,
+    average_people,
+    comparable,
+    counted_by_subgroup,
+    group_link,
+)
 from cartsfit.analyses.thinning import for_everyone, thinned_draws
 from cartsfit.analyses.unit_rows import absent_slopes
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.summaries import spread_evenly
 from cartsfit.posterior.valleys import spans_modes
-from cartsfit.spec.links import IDENTITY
 
 if TYPE_CHECKING:
     from cartsfit.fitting.study import Study
@@ -96,14 +101,11 @@ def _draws_table(groups: GroupPosteriors) -> pd.DataFrame:
 def _medians(study: Study, groups: GroupPosteriors, rows: pd.DataFrame) -> GroupPosteriors:
     """A group's mean on the link scale is its median on the natural scale."""
     centres = rows.dropna(subset="median_name")
-    chosen, links = centres.index.to_numpy(), {}
-    for subgroup, people in counted_by_subgroup(study).items():
-        # Where people have bounds of their own, the middle one stands for the group.
-        everyones = (
-            [study.link(person, name) for person in people] if name in study.names else [IDENTITY]
-            for name in centres["of"]
-        )
-        links[subgroup] = [sorted(own, key=lambda link: link.high)[len(own) // 2] for own in everyones]
+    chosen = centres.index.to_numpy()
+    links = {
+        subgroup: [group_link(study, people, name) for name in centres["of"]]
+        for subgroup, people in counted_by_subgroup(study).items()
+    }
 
     def natural(subgroup: Subgroup, draws: np.ndarray) -> np.ndarray:
         return np.stack([link.natural(own) for link, own in zip(links[subgroup], draws, strict=True)])
