@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 .PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms modes peer-check standard-models real-data
-.PHONY: null-effects default-priors
+.PHONY: compatibility null-effects default-priors
 
 .venv/%.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -57,3 +57,14 @@ real-data: .venv/base.installed
 
 standard-models: .venv/base.installed
 	$(BIN)/python studies/standard.py '$(DATA)' $(PARTS)
+
+# The newest Python with the newest libraries, and then the lowest versions that pyproject.toml declares.
+NEWEST_PYTHON ?= 3.14
+compatibility: .venv/base.installed
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --editable .
+	.venv/newest/bin/python studies/compatibility.py
+	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --only-binary :all: --requirement pyproject.toml
+	PYTHONPATH=. .venv/lowest/bin/python studies/compatibility.py
