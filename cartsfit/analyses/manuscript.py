@@ -1,6 +1,7 @@
 """The results that a paper reports, in words: as one long table, and laid out for print."""
 
 from collections.abc import Iterator
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,7 +16,7 @@ from cartsfit.store.results import Store
 
 _STATISTICS = ["median", "hpd_low", "hpd_high", "pct_above_zero"]
 _OF_EFFECTS = ["bayes_factor", "bayes_factor_bound", "pct_in_rope"]
-_FLAGS = ["converged", "mostly_prior", "prior_conflict"]
+_FLAGS = ["converged", "mostly_prior", "prior_conflict", "spans_modes"]
 _MOST_SIDE_BY_SIDE = 3
 _NOTES = {
     "Effects": "Each effect is on its parameter's link scale, for one unit of its predictor, and averaged"
@@ -93,12 +94,13 @@ def _by_subgroup(names: Names, rows: pd.DataFrame, contrasts: pd.DataFrame | Non
     if contrasts is not None and len(contrasts):
         if "diff_median" not in contrasts:
             raise RunError("these contrasts are of an earlier release. Run `cartsfit summarize`")
-        own = rows.groupby("parameter").agg({"words": "first", **dict.fromkeys(_FLAGS[1:], "any")})
+        flags = list(rows.filter(_FLAGS[1:]))
+        own = rows.groupby("parameter").agg({"words": "first", **dict.fromkeys(flags, "any")})
         found = contrasts.rename(columns=lambda name: name.removeprefix("diff_")).join(
             own, "parameter", "inner"
         )
         labels = list(map("{} − {}".format, Subgroup.labels(found, "_a"), Subgroup.labels(found, "_b")))
-        parts.append(found[["parameter", "words", *_STATISTICS, *_FLAGS]].assign(label=labels))
+        parts.append(found[["parameter", "words", *_STATISTICS, "converged", *flags]].assign(label=labels))
     order = {name: place for place, name in enumerate(rows["parameter"].unique())}
     table = pd.concat(parts, ignore_index=True).dropna(subset="median")
     return table.sort_values("parameter", key=lambda column: column.map(order), kind="stable")
@@ -113,7 +115,7 @@ def _printed(title: str, rows: pd.DataFrame) -> Printed:
     groups, extras = list(rows["group"].unique()), effect_columns(rows)
     rows = rows.assign(text=estimate_texts(rows), parameter=rows["parameter"].map(capitalised))
     warnings = [each for each in rows["note"].unique() if each]
-    marks = dict(zip(warnings, "abcdefgh", strict=False))
+    marks = dict(zip(warnings, ascii_lowercase, strict=False))
     rows["text"] += rows["note"].map(lambda note: f" ({marks[note]})" if note else "")
     cells = {"Parameter": rows["parameter"]}
     if 1 < len(groups) <= _MOST_SIDE_BY_SIDE and not extras:

@@ -38,6 +38,8 @@ def remarks(rows: pd.DataFrame) -> list[str]:
         words = [] if row.get("converged", True) else ["not converged"]
         if row.get("mostly_prior") is True:
             words.append("mostly prior")
+        if row.get("spans_modes") is True:
+            words.append("spans two modes")
         if row.get("prior_conflict") is True:
             words.append("prior conflict")
         elif isinstance(near := row.get("conflicts"), str) and near:

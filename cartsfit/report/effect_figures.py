@@ -154,7 +154,7 @@ def _draw_trend(results: Results, panel: Axes, trend: Trend) -> None:
 def correlation_plots(results: Results) -> Iterator[Plot]:
     table = results.table("correlations")
     for number, subgroup in enumerate(results.subgroups[:_MOST_MATRICES] if len(table) else (), 1):
-        rows = subgroup.rows(table)
+        rows = subgroup.rows(table).copy()
         for side in "ab":
             rows[side] = list(map(results.names.correlated, rows[f"parameter_{side}"], rows[f"term_{side}"]))
         counts = pd.Series(rows[["a", "b"]].to_numpy().ravel()).value_counts(sort=False)

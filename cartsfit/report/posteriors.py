@@ -62,7 +62,15 @@ def group_posteriors(results: Results) -> Section:
     parts.append(summary_table(results, "Group parameters", rows, "summary.parquet"))
     if len(medians := results.table("derived/medians")):
         flags = rows.filter(
-            ["median_name", "group", "condition", "mostly_prior", "prior_conflict", "conflicts"]
+            [
+                "median_name",
+                "group",
+                "condition",
+                "mostly_prior",
+                "prior_conflict",
+                "spans_modes",
+                "conflicts",
+            ]
         )
         medians = flags.rename(columns={"median_name": "parameter"}).merge(medians)
         parts.append(

@@ -27,7 +27,8 @@ def _named(results: Results, rows: pd.DataFrame) -> dict[str, pd.Series]:
 def summary_table(results: Results, caption: str, rows: pd.DataFrame, source: str) -> Table:
     cells = {**_named(results, rows), "Group": subgroup_labels(rows), **estimates(rows)}
     if "rhat" in rows:
-        cells |= {"R-hat": written("{:.3f}".format, rows["rhat"]), "Bulk ESS": rows["ess_bulk"]}
+        kind = "Split" if results.manifest["spec"]["sampler"]["moves"] == "classic" else "Nested"
+        cells |= {f"{kind} R-hat": written("{:.3f}".format, rows["rhat"]), "Bulk ESS": rows["ess_bulk"]}
     return Table(caption, pd.DataFrame({**cells, "Note": remarks(rows)}), source)
 
 
