@@ -9,6 +9,9 @@ import cartsfit.cli.main  # noqa: F401 (holds BLAS to one thread, as the command
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MODULES = {
+    "stan": "peer_stan",
+    "release": "pooled",
+    "covariates": "pooled",
     "switching": "peers",
     "tcm": "peers",
     "likelihood": "likelihood",
@@ -26,5 +29,6 @@ for part in sys.argv[1:] or MODULES:
         sys.exit(f"the parts are: {', '.join(MODULES)}")
     table = getattr(importlib.import_module(f"benchmarks.{MODULES[part]}"), part)()
     print(table, flush=True)
-    before, after = re.split(rf"(?<=<!-- {part} -->\n)(?:\|.*\n)*", PAGE.read_text())
+    # A table that an earlier release measured says so on the line after it.
+    before, after = re.split(rf"(?<=<!-- {part} -->\n)(?:\|.*\n)*(?:\n\*Release .*\n)?", PAGE.read_text())
     PAGE.write_text(before + table + after)

@@ -46,21 +46,31 @@ def start() -> str:
 
 
 def cores() -> str:
-    rows = []
-    for name, model, spec in (
-        (
-            "24 people × 20 games, `stop_early`",
+    """By Karp and Flatt's measure, a ratio of r on two cores means a serial share of 2 / r - 1."""
+    cases = {
+        "One TCM group of 80": (DEFAULT_TCM, project(DEFAULT_TCM, {"all": 80}, 4)),
+        "One person, 1,000 games, `stop_early`": (
             SWITCHING,
-            project(SWITCHING, {"all": 24}, 20, stop_early=True),
+            project(SWITCHING, {"all": 1}, 1000, stop_early=True),
         ),
-        ("One TCM group of 80", DEFAULT_TCM, project(DEFAULT_TCM, {"all": 80}, 4)),
-    ):
+    }
+    rows = []
+    for name, (model, spec) in cases.items():
         compile_for(model)
-        one, two = (
-            cartsfit("fit", spec, "--jobs", jobs, "--set", f"output={scratch()}").wall for jobs in (1, 2)
+        one, two, many = (
+            cartsfit("fit", spec, "--jobs", jobs, "--set", f"output={scratch()}").wall for jobs in (1, 2, 16)
         )
-        rows.append([name, f"{one:.0f}", f"{two:.0f}", f"{one / two:.2f}×"])
-    return table(["Seconds", "One core", "Two cores", "Ratio"], rows)
+        rows.append(
+            [
+                name,
+                *(f"{each:.0f}" for each in (one, two, many)),
+                f"{one / two:.2f}×",
+                f"{2 * two / one - 1:.0%}",
+            ]
+        )
+    return table(
+        ["Seconds", "`--jobs 1`", "`--jobs 2`", "`--jobs 16`", "One against two", "Serial share"], rows
+    )
 
 
 def study() -> str:
@@ -68,8 +78,8 @@ def study() -> str:
 
 
 def thousand() -> str:
-    spec = project(SWITCHING, {"young": 500, "older": 500}, 60, stop_early=True)
-    return every_command({"1,000 people × 60 games, `stop_early`": spec})
+    spec = project(SWITCHING | {"pooling": "none"}, {"young": 500, "older": 500}, 60, stop_early=True)
+    return every_command({"1,000 people × 60 games, alone, `stop_early`": spec})
 
 
 def sizes() -> str:

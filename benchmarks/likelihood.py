@@ -22,7 +22,7 @@ from benchmarks.measuring import (
 )
 from cartsfit.fitting.study import Study
 
-CHAINS = 100
+CHAINS = 96
 HEBBIAN = PUBLISHED_TCM | {
     "model": str(Path(__file__).parents[1] / "configs/own_models/hebbian.py"),
     "parameters": {},
@@ -88,7 +88,7 @@ def classic() -> str:
     fit = cartsfit("fit", spec, "--allow-unconverged", "--jobs", 1).cpu
     each = nanoseconds(study_of(project(PUBLISHED_TCM, {"all": 10}, 4)), plain.tcm).plain
     slow = each * 1e-9 * 80 * 192 * CHAINS * 2500
-    row = ["80 people, 100 × 2,500", f"{fit:.0f}", f"{slow:.0f}", f"{slow / fit:.1f}×"]
+    row = ["80 people, 96 × 2,500", f"{fit:.0f}", f"{slow:.0f}", f"{slow / fit:.1f}×"]
     return table(["CPU seconds", "Whole classic TCM fit", "Plain likelihood alone", "Ratio"], [row])
 
 

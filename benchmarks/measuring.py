@@ -5,14 +5,17 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import yaml
 
 from cartsfit.cli.results import UNCONVERGED_STATUS
 from cartsfit.fitting.study import Study, load_study
+from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.spec.loading import load_spec
 from cartsfit.trials import Person
 
@@ -29,6 +32,9 @@ PUBLISHED_TCM = {
 DEFAULT_TCM = {"model": "tcm", "options": {"deadline": 2.5}}
 SWITCHING = {"model": "task_switching"}
 PUBLISHED_SWITCHING = SWITCHING | {"priors": "published", "options": {"contaminant": 0.05}}
+
+SEEDS = range(1, 1 + int(os.environ.get("SEEDS", "3")))
+MOST_APART = 0.25  # two samplers' medians, in interquartile ranges
 
 _SCRATCH = tempfile.TemporaryDirectory()
 # A small process starts the command, because a child's peak memory counts that of its parent.
@@ -51,16 +57,66 @@ class Cost(NamedTuple):
         return f"{self.wall:.1f} s, {self.megabytes:.0f} MB{'' if self.converged else ', unconverged'}"
 
 
+class Run(NamedTuple):
+    seconds: float  # of CPU
+    ess: float  # the least bulk ESS of any parameter
+
+
 def cartsfit(*arguments: object, must_converge: bool = True, **environment: str) -> Cost:
-    command = [sys.executable, "-m", "cartsfit", *map(str, arguments)]
+    return timed([sys.executable, "-m", "cartsfit", *arguments], must_converge, **environment)
+
+
+def timed(command: list[object], must_converge: bool = True, **environment: str) -> Cost:
     done = subprocess.run(
-        [sys.executable, "-c", _TIMER, *command], capture_output=True, text=True, env=os.environ | environment
+        [sys.executable, "-c", _TIMER, *map(str, command)],
+        capture_output=True,
+        text=True,
+        env=os.environ | environment,
     )
-    if done.returncode == UNCONVERGED_STATUS and not must_converge:
-        print(done.stderr[-1000:], file=sys.stderr)
-    elif done.returncode:
+    if done.returncode and (must_converge or done.returncode != UNCONVERGED_STATUS):
         sys.exit(f"{command} failed:\n{done.stderr}")
     return Cost(*map(float, done.stdout.split()), converged=not done.returncode)
+
+
+def folder_named(variable: str) -> Path:
+    if not Path(folder := os.environ.get(variable) or os.devnull).is_dir():
+        sys.exit(f"this part needs {variable} to name a folder: see docs/benchmarks.md")
+    return Path(folder).absolute()
+
+
+def least_ess(draws: np.ndarray) -> float:
+    """Of draws[..., chain, draw]."""
+    with warnings.catch_warnings(action="ignore"):  # one chain has no spread of chains
+        return float(diagnose(draws, np.zeros(draws.shape[-2], int)).ess_bulk.min())
+
+
+def medians_apart(draws: np.ndarray, ours: np.ndarray) -> float:
+    """At most, in interquartile ranges. Both are [parameter, chain, draw]."""
+    low, median, high = np.quantile(ours, [0.25, 0.5, 0.75], axis=(1, 2))
+    return np.abs((np.median(draws, axis=(1, 2)) - median) / (high - low)).max()
+
+
+def agreeing(draws: np.ndarray, ours: np.ndarray) -> np.ndarray:
+    if (apart := medians_apart(draws, ours)) > MOST_APART:
+        sys.exit(f"the two samplers' medians lie {apart:.2f} interquartile ranges apart")
+    return draws
+
+
+def side_by_side(
+    label: str, sides: tuple[str, str], cases: list[tuple[object, list[tuple[Run, Run]]]]
+) -> str:
+    """Each side's medians over the seeds."""
+    rows = []
+    for name, pairs in cases:
+        print(name, pairs, file=sys.stderr)
+        seconds, ess = np.transpose(pairs)
+        rates = np.median(ess / seconds, axis=1)
+        for side, *numbers, rate in zip(sides, *np.median([seconds, ess], axis=2), rates, strict=True):
+            ratio = f"{rates[0] / rate:.{2 if rates[0] < 10 * rate else 0}f}×" if side == sides[1] else ""
+            rows.append(
+                [name, side, *(f"{each:,.0f}" for each in numbers), f"{rate:,.{int(rate < 100)}f}", ratio]
+            )
+    return table([label, "Sampler", "CPU seconds", "Least ESS", "ESS per CPU-second", "Slower by"], rows)
 
 
 def scratch() -> Path:
@@ -71,7 +127,11 @@ def project(model: dict, groups: dict[str, int], segments: int, **sampler: objec
     """The spec of a newly simulated study, with so many blocks or games a person."""
     spec = scratch() / "spec.yaml"
     design = {"groups": groups, "games" if model["model"] == "task_switching" else "blocks": segments}
-    keys = {"data": {"path": "trials.parquet"}, "simulate": design, "sampler": sampler}
+    keys = {
+        "data": {"path": "trials.parquet"},
+        "simulate": design | model.get("simulate", {}),
+        "sampler": sampler,
+    }
     spec.write_text(yaml.safe_dump(model | keys))
     cartsfit("simulate", spec, "-o", spec.with_name("trials.parquet"))
     return spec
@@ -82,7 +142,7 @@ def study_of(spec: Path, *overrides: str) -> Study:
 
 
 def arrays_of(study: Study, person: Person) -> tuple:
-    """The trials, their outcomes and the segments' starts, as the plain likelihoods and the peers take them."""
+    """The trials, their outcomes and the segments' starts, as plain likelihoods and peers take them."""
     encoded = study.encode(person)
     return encoded.trials, encoded.observed, encoded.starts
 

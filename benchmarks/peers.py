@@ -7,31 +7,27 @@ import numpy as np
 
 from benchmarks import peer_nuts, plain
 from benchmarks.measuring import (
+    MOST_APART,
     PUBLISHED_SWITCHING,
     PUBLISHED_TCM,
     arrays_of,
     cartsfit,
     compile_for,
+    least_ess,
+    medians_apart,
     project,
     study_of,
     table,
 )
-from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.store.opening import open_results
 
 HEADER = ["Sampler", "CPU seconds", "Least ESS", "ESS per CPU-second", "cartsfit is faster by"]
 
 
-def least_ess(draws: np.ndarray) -> float:
-    """Of draws[..., chain, draw]."""
-    return float(diagnose(draws, np.zeros(draws.shape[-2], int)).ess_bulk.min())
-
-
 def against(rate: float, name: str, seconds: float, draws: np.ndarray, ours: np.ndarray) -> list[object]:
     """A peer's row. It counts only if its medians are ours, within a quarter of an interquartile range."""
-    low, median, high = np.quantile(ours, [0.25, 0.5, 0.75], axis=(1, 2))
-    off, ess = np.abs((np.median(draws, axis=(1, 2)) - median) / (high - low)).max(), least_ess(draws)
-    if off > 0.25:
+    off, ess = medians_apart(draws, ours), least_ess(draws)
+    if off > MOST_APART:
         return [name, f"{seconds:.0f}", f"{ess:.0f}", f"unconverged: a median is {off:.1f} IQR off", ""]
     return [name, f"{seconds:.0f}", f"{ess:.0f}", f"{ess / seconds:.2f}", f"{rate * seconds / ess:.0f}×"]
 
@@ -60,14 +56,14 @@ def switching() -> str:
     compile_for(PUBLISHED_SWITCHING)
     spec = project(PUBLISHED_SWITCHING, {"all": 1}, 60, thin=12)
     seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
-    stored = open_results(spec).person_draws(study.people[0])
+    stored = open_results(study.spec).person_draws(study.people[0])
     ours = np.array([stored[name] for name in study.names])
     rate = least_ess(ours) / seconds
     rows = [["cartsfit", f"{seconds:.1f}", f"{rate * seconds:.0f}", f"{rate:.0f}", ""]]
     start = dict(zip(study.names, np.median(ours, axis=(1, 2)), strict=True))
     for name, sample in (
         ("NUTS, 500 + 1,000 iterations", lambda: peer_nuts.sample_switching(study, start)[:, None]),
-        ("emcee, 100 × 2,000, started in the posterior", lambda: sample_emcee(study, ours[..., -1].T.copy())),
+        ("emcee, 96 × 2,000, started in the posterior", lambda: sample_emcee(study, ours[..., -1].T.copy())),
     ):
         began = time.process_time()
         draws = sample()
@@ -81,7 +77,7 @@ def tcm() -> str:
     for people in (20, 80):
         spec = project(PUBLISHED_TCM, {"all": people}, 4, thin=12)
         seconds, study = cartsfit("fit", spec).cpu, study_of(spec)
-        store = open_results(spec)
+        store = open_results(study.spec)
         group = store.group_draws("all", None)
         mu, sigma = (
             np.array([group[f"{name}_{part}"] for name in study.names[:9]]) for part in ("mu", "sigma")
