@@ -109,7 +109,7 @@ class PopulationPrior:
         for start in range(0, people.shape[-1], step):
             part = slice(start, start + step)
             sds = draws.sds[:, part].T
-            precision = np.linalg.inv(self.correlation_matrices(draws.correlations[:, part]))
+            precision = np.linalg.inv(self.correlation_matrices(draws.correlations[:, part])).astype(float)
             precision /= sds[:, :, None] * sds[:, None]
             sums = np.tensordot(self.covariates.T, people[..., part], 1).T  # [draw, coordinate, column]
             pull = self.precision @ self.mean + (precision @ sums)[:, coordinate, column]
