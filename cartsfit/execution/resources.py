@@ -43,7 +43,7 @@ def plan_array(store: Store, missing: list[Unit]) -> Plan:
     asked, sampler = store.study.spec.slurm, store.study.spec.sampler
     seconds = {unit: cpu_seconds(store.study, unit) for unit in store.units}
     longest = max(store.units, key=lambda unit: unit.cost)
-    # Only a group's people can share out more cores. The nodes are taken to be no smaller than this machine.
+    # A lone person gains little from more cores. The nodes are taken to be no smaller than this machine.
     useful = min(math.ceil(seconds[longest] / _TASK_SECONDS), len(longest.people), _MOST_CPUS, usable_cores())
     cpus = asked.cpus or useful
     wanted = asked.tasks or min(math.ceil(sum(seconds.values()) / cpus / _TASK_SECONDS), _MOST_TASKS)

@@ -46,7 +46,7 @@ class ModelCharts:
             slope = np.ones((len(rows), x.shape[-1]))
             for step in chart:
                 slope *= step.forward(at)
-            at |= {self.names[k]: links[k].natural(moved[rows, k]) for k in self.pivots}
+            at |= {self.names[k]: links[k].natural(moved[rows, k]) for k in self.pivots.tolist()}
             for step in reversed(chart):
                 slope *= step.back(at)
             total = np.log(np.abs(slope))

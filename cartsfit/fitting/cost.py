@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cartsfit.fitting.study import Study
 from cartsfit.fitting.units import Unit
+from cartsfit.models.encoding import Encoded
 from cartsfit.trials import Person
 
 # Rough evaluations of a person and chain for each iteration, with the start and the exact ones counted in.
@@ -27,4 +28,6 @@ def useful_threads(study: Study) -> int:
 def _shared_seconds(study: Study, people: Sequence[Person]) -> float:
     """The part of an iteration that threads can share."""
     likelihood, around = sum(map(study.cost, people)), _SECONDS_PER_SQUARE * len(study.free) ** 2
+    if isinstance(first := study.encode(people[0]), Encoded):  # identical trials may be scored as one
+        likelihood *= len(first.trials) / len(people[0].wanted)
     return study.spec.sampler.chains * (_EVALUATIONS * likelihood + around * len(people))

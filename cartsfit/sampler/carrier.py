@@ -41,14 +41,14 @@ def _gradients(target: Target, walkers: Walkers, points: Floats, axes: Floats) -
     probes = Walkers.at(target, walkers.people, walkers.keys, x, x.shape[-1])
     walkers.evaluations += probes.evaluations
     levels = (probes.log_prior + probes.log_likelihood).reshape(rows, dimensions + 1, count)
-    usable = np.isfinite(levels).all(axis=1, keepdims=True)
+    usable = np.asarray(np.isfinite(levels).all(axis=1, keepdims=True))
     return np.where(usable, levels[:, 1:] - levels[:, :1], 0) / _NUDGE, usable
 
 
 def _regress(gradients: Floats, points: Floats, usable: Flags) -> tuple[Floats, Floats]:
     """The slope at 0, and the mean curvature."""
     _, dimensions, count = points.shape
-    predictors = np.concatenate([usable, points * usable], axis=1)
+    predictors = np.concatenate([usable, points * usable], axis=1, dtype=np.float64)
     gram = predictors @ predictors.mT + 1e-6 * np.eye(dimensions + 1)
     fitted = gradients @ predictors.mT @ np.linalg.inv(gram)
     hessian, residuals = fitted[..., 1:], gradients - fitted @ predictors

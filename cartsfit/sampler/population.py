@@ -59,9 +59,9 @@ class PopulationModel:
         # A half-t SD on its own is a block of one under Huang and Wand's prior, and so is conjugate too.
         half_t = [each.prior.family == "half_t" and not each.on_variance for each in prior.spreads]
         self.conjugate, self.nonconjugate = np.flatnonzero(half_t), np.flatnonzero(np.logical_not(half_t))
-        arguments = np.reshape([prior.spreads[k].prior.arguments for k in self.conjugate], (-1, 2))
+        arguments = np.reshape([prior.spreads[int(k)].prior.arguments for k in self.conjugate], (-1, 2))
         self.freedom, self.scale = arguments.T[..., None]  # [conjugate coordinate, 1]
-        spreads = [prior.spreads[k] for k in self.nonconjugate]  # those that are alike are scored in one call
+        spreads = [prior.spreads[int(k)] for k in self.nonconjugate]  # like ones are scored in one call
         self._alike = [
             (one, np.flatnonzero([one == each for each in spreads])) for one in dict.fromkeys(spreads)
         ]
@@ -148,7 +148,9 @@ class PopulationModel:
         widest = (log_sds - np.median(log_sds, axis=1, keepdims=True)).max(axis=0, initial=0)
         usual = widest <= max(_EXCEPTIONAL_LOG_SD, np.median(widest))
         centre = effects[:, usual].mean(axis=1, keepdims=True)
-        deviations = np.linalg.qr((effects[:, usual] - centre).T, mode="r").T / np.sqrt(usual.sum())
+        deviations = np.asarray(np.linalg.qr((effects[:, usual] - centre).T, mode="r")).T / np.sqrt(
+            usual.sum()
+        )
         uncertainty, root = self.means(deviations), self.median(history[:, usual]).root[..., 0]
         covariance = root @ root.T + np.tensordot(uncertainty, uncertainty, ([0, 2], [0, 2])) / len(
             uncertainty
