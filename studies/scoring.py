@@ -15,7 +15,7 @@ import cartsfit
 
 PEOPLE = 200
 MODELS = {
-    "tcm": ({"blocks": 2}, ("a", "t0")),
+    "tcm": ({"blocks": 1}, ("a", "t0")),
     "task_switching": ({"games": 2}, ("alpha_scaled", "t0")),
 }
 OPTIONS = {"tcm": {}, "task_switching": {"practice": "none"}}
