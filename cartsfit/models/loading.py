@@ -23,9 +23,8 @@ BUILT_IN = {  # each one's module
     **{name: f"standard.{name}" for name in ("diffusion", "racing_diffusion", "lba")},
 }
 _TAKEN = ("participant", "group", "condition", "chain", "draw", "log_likelihood", "converged", "contaminant")
-_RUN: dict[
-    str, tuple[list[ModuleType], str]
-] = {}  # by a model file's module: all that it ran, and their digest
+# By a model file's module: all that it ran, and their digest.
+_RUN: dict[str, tuple[list[ModuleType], str]] = {}
 
 
 def load_model(spec: Spec) -> type[Model]:
@@ -43,10 +42,11 @@ def load_model(spec: Spec) -> type[Model]:
         raise InputError(
             f"{spec.model} should define one subclass of WienerModel or RaceModel, not {len(models)}"
         )
-    if spec.model.endswith(".py") and issubclass(models[0], TimedModel):
-        _check_definition(models[0], spec.model)
-    if spec.model.endswith(".py"):  # a worker that is not forked must run the file before it can unpickle one
+    if spec.model.endswith(".py"):
+        if issubclass(models[0], TimedModel):
+            _check_definition(models[0], spec.model)
         models[0].source_digest = _RUN[module.__name__][1]
+        # A worker that is not forked must run the file before it can unpickle one.
         copyreg.pickle(models[0], lambda model: (_blank_model, (spec,), vars(model)))
     return models[0]
 
@@ -56,10 +56,11 @@ def _blank_model(spec: Spec) -> Model:
 
 
 def _check_definition(model: type[TimedModel], source: str) -> None:
-    for attribute in ("parameters", "recursion", "responses"):
+    declares = model.read_columns is TimedModel.read_columns  # others may find the responses in the trials
+    for attribute in ("parameters", "recursion", *(["responses"] if declares else [])):
         if not hasattr(model, attribute):
             raise InputError(f"{source}: class {model.__name__} needs `{attribute}`")
-    if issubclass(model, WienerModel) and len(model.responses) != 2:
+    if declares and issubclass(model, WienerModel) and len(model.responses) != 2:
         raise InputError(f"{source}: a WienerModel has two `responses`")
     for attribute in ("parameters", "columns", "latent", "cells"):
         listed = getattr(model, attribute)
