@@ -18,7 +18,7 @@ from cartsfit.spec.loading import load_spec
 SPECS = Path(__file__).parent / "specs"
 FORSTMANN = ("diffusion", "racing_diffusion")
 LOGIT_PER_PROBIT = 1.6
-REPLICATES = 2
+REPLICATES = {"lba": 2, "diffusion": 1}  # the full diffusion takes minutes
 
 
 def spec_of(name, folder, scratch):
@@ -107,7 +107,7 @@ def rtdists(folder, scratch):
 
 def recovery(model, scratch):
     spec = load_spec(SPECS / f"recovery_{model}.yaml", [f"output={scratch / model}"])
-    summary, _ = write_recovery(spec, REPLICATES, False, None, print)
+    summary, _ = write_recovery(spec, REPLICATES[model], False, None, print)
     print(summary.drop(columns="calibrated").round(3).to_string(index=False))
     coverage = {
         name: (own["coverage"] * own["cases"]).sum() / own["cases"].sum()
