@@ -61,7 +61,7 @@ class Studies:
         data = pd.concat(
             own.assign(group=name, participant=name + own["participant"]) for name, own in groups.items()
         )
-        fit = self.fit("records", {"model": "task_switching"}, data)
+        fit = self.fit("records", {"model": "task_switching", "sampler": {"stop_early": True}}, data)
         rows = fit.contrasts.query("group_a == 'long' and group_b == 'short'")
         differ = list(rows.query("diff_hpd_low > 0 or diff_hpd_high < 0")["parameter"])
         print(f"60 games against 10: {differ or 'none'} of {len(rows)} contrasts exclude 0")
@@ -87,7 +87,8 @@ class Studies:
             print(f"{name}: the worst cell's accuracy is missed by {misses[name]:.1f} points")
         slopes = fits["switch"].summary.query("level == 'participant' and parameter.str.contains(':')")
         print(slopes[["participant", "parameter", "median", "hpd_low", "hpd_high"]].to_string(index=False))
-        plain = cartsfit.compare(**fits, jobs=self.jobs).set_index("model").loc["plain"]
+        table = cartsfit.compare(**fits, jobs=self.jobs)
+        plain = table.query("level == 'overall' and model == 'plain'").iloc[0]
         print(f"the formulas gain {-plain['elpd_diff']:.0f} in elpd (SE {plain['se_diff']:.0f})")
         better = plain["elpd_diff"] < -450 and misses["switch"] < misses["plain"] / 2
         return better and all(fit.converged for fit in fits.values())
