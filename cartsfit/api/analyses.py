@@ -42,7 +42,8 @@ def write_predictions(
         PriorStore(open_store(spec, extra=extra).study, draws) if prior else open_results(spec, extra=extra)
     )
     suffix = "_by_" + re.sub(r"\W", "-", "_".join(asked))[:100] if asked else ""
-    path = _destination([store], f"{'prior_' * prior}predictions{suffix}.parquet", output)
+    stem = "prior_predictions" if prior else "predictions"
+    path = _destination([store], f"{stem}{suffix}.parquet", output)
     breakdowns = [tuple(names)] if asked else store.study.model.cells
     with nullcontext(output) if output else store.files.writing(path) as file:
         groups = predict(store, file, breakdowns, draws, jobs)

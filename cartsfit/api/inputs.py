@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any
 
@@ -82,3 +82,7 @@ def as_table(frame: Any, argument: str) -> pa.Table:
             f"{argument}= should be a pandas, Polars or Arrow table, or a path."
             f" This {type(frame).__name__} cannot be read: {error}"
         ) from None
+
+
+def column_names(by: str | Sequence[str]) -> list[str]:
+    return [by] if isinstance(by, str) else list(map(str, by))

@@ -13,7 +13,7 @@ from cartsfit.analyses.screening import Screened
 from cartsfit.api import DRAWS_RANGE, PREDICTION_DRAWS
 from cartsfit.api.analyses import write_manuscript_table, write_page, write_predictions, write_sensitivity
 from cartsfit.api.calling import as_a_command, require_count, say
-from cartsfit.api.inputs import PathLike
+from cartsfit.api.inputs import PathLike, column_names
 from cartsfit.api.reopening import open_with_trials, read_manifest
 from cartsfit.errors import ConvergenceWarning, InputError, RunError
 from cartsfit.fitting.units import count_units
@@ -97,7 +97,7 @@ class Fit:
         """Posterior predictive summaries beside the observed ones, in the model's cells or `by` columns."""
         require_count("draws", draws, *DRAWS_RANGE)
         with as_a_command(jobs):
-            columns = [by] if isinstance(by, str) else list(map(str, by))
+            columns = column_names(by)
             _, path, _ = write_predictions(self.open_store().study.spec, columns, draws, None, jobs)
         warn_if_unconverged(self)
         return self._files.read_table(path)

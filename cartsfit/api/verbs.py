@@ -15,7 +15,7 @@ from cartsfit.api import COMPARISON_DRAWS, DRAWS_RANGE, PREDICTION_DRAWS
 from cartsfit.api.analyses import short_names, write_comparison, write_predictions
 from cartsfit.api.calling import as_a_command, require_count, say
 from cartsfit.api.fitting import fit_here
-from cartsfit.api.inputs import PathLike, SpecLike, as_spec, as_table, keys_of
+from cartsfit.api.inputs import PathLike, SpecLike, as_spec, as_table, column_names, keys_of
 from cartsfit.api.reopening import open_with_trials, read_manifest
 from cartsfit.api.result import Fit, warn_if_unconverged
 from cartsfit.api.simulation import simulate_trials
@@ -83,7 +83,7 @@ def predict_prior(
     """What the priors alone predict, beside what was observed, as `cartsfit predict --prior` gives it."""
     require_count("draws", draws, *DRAWS_RANGE)
     with as_a_command(jobs):
-        columns = [by] if isinstance(by, str) else list(map(str, by))
+        columns = column_names(by)
         store, path, _ = write_predictions(_study_of(spec, data).spec, columns, draws, None, jobs, prior=True)
     return store.files.read_table(path)
 
