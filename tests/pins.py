@@ -27,6 +27,7 @@ MODELS = {
 RUNS = {
     "a group": ("tcm", SHORT.format("adaptive")),
     "a lone person": ("task_switching", SHORT.format("adaptive")),
+    "a group of players": ("task_switching", "pooling=group", SHORT.format("adaptive")),
     "classic moves": ("tcm", SHORT.format("classic")),
 }
 CPU = f"{platform.machine()}, {WIDTH} lanes"

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from cartsfit.design.marginals import Marginal
-from cartsfit.fitting.charts import ModelCharts
+from cartsfit.fitting.features import feature_tapes
 from cartsfit.fitting.jumps import ModelJumps
 from cartsfit.fitting.linking import Links
 from cartsfit.fitting.study import Study
 from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Encoded, Likelihood
 from cartsfit.models.chart import Step
+from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Flags, Integers
 from cartsfit.sampler.threads import spare
 from cartsfit.spec.priors import Floats
@@ -32,7 +33,6 @@ class LinkedTarget:
         self.places = [study.names.index(parameter.name) for parameter in self.free]
         self.people, self.dimensions = len(study.people), len(self.free)
         self.population_prior = study.population_prior()
-        self.charts = ModelCharts(study)
         self.marginals = [
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
@@ -51,6 +51,10 @@ class LinkedTarget:
         twin = copy(self)
         twin._score_by(self.study.model.rough_likelihood)
         return twin
+
+    @cached_property
+    def features(self) -> Tapes | None:
+        return feature_tapes(self.study) if self.population_prior.pooled else None
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)

@@ -108,7 +108,14 @@ class UnitRun:
         # A lone person's low ESS hints at another mode. A group always has some long tail, and costs more.
         mendable = 0.7 if chains.model.pooled else 0.85
         failing = not verdict.mixed or (first_try and verdict.least_ess < mendable * LEAST_ESS)
-        if sampler.moves == "adaptive" and failing and sampled >= usual and left >= sampler.iterations:
+        # Once a group can do no more in an iteration, only a long run takes its chains between its modes.
+        if (
+            isinstance(chains, Adaptive)
+            and failing
+            and chains.can_learn_more
+            and sampled >= usual
+            and left >= sampler.iterations
+        ):
             chains.burn_in_again()
             state.draws.clear()
             more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self.sampler.stop_early else usual)

@@ -120,6 +120,10 @@ class Model(Presentation, ABC):
         """Where to look for modes. Each jump sets some of the chart's coordinates to one of these values."""
         return ()
 
+    def features(self, person: Person, values: Mapping[str, Any]) -> Sequence[Any]:
+        """Functions of the parameters in which the log likelihood is nearly quadratic. Groups use them."""
+        return ()
+
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
         """Quantities to report beside the parameters."""
         return {}

@@ -5,11 +5,11 @@ Once burn-in ends nothing adapts, and no chain sees another.
 
 import numpy as np
 
-from cartsfit.sampler.annealing import ENSEMBLES, Annealing
+from cartsfit.sampler.annealing import ENSEMBLES, LARGE_GROUP, Annealing
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.cycle import Cycle
 from cartsfit.sampler.dispersing import among_modes, from_ensembles, overdispersed
-from cartsfit.sampler.learning import PersonMoves, scattered, within_reach
+from cartsfit.sampler.learning import PersonMoves, Window, scattered, slowness_of, within_reach
 from cartsfit.sampler.modes import Mode
 from cartsfit.sampler.moves.base import State
 from cartsfit.sampler.searching import Search
@@ -18,7 +18,6 @@ from cartsfit.sampler.threads import Threads
 from cartsfit.spec.priors import Floats
 
 _HARD_SWEEPS = 4  # in an iteration, where one has not been enough
-_MANY_PEOPLE = 40  # a larger group costs much and has a simpler population, so it tries two sweeps first
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 # In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
 # accepted more.
@@ -36,7 +35,7 @@ class Adaptive(Chains):
         self.search: Search | None = None
         self.modes: list[list[Mode]] = [[] for _ in range(target.people)]
         self.unsearched: list[int] = []  # people whose search was still finding mass at its limit
-        self.cycle, self.sweeps = Cycle(target, self.model), 1
+        self.cycle, self.sweeps = Cycle.of(target, self.model), 1
         self.recent: list[tuple[Floats, Floats]] = []  # the people, and the population's unconstrained values
 
     @property
@@ -45,12 +44,15 @@ class Adaptive(Chains):
             return self.annealing.progress / 2
         return 0.5 + self.search.progress / 2 if self.search and self.iteration == 0 else 1.0
 
+    @property
+    def can_learn_more(self) -> bool:
+        return not self.model.pooled or self.sweeps < _HARD_SWEEPS
+
     def burn_in_again(self) -> None:
         """The posterior has proved hard, so it is searched again, and each iteration does more."""
         super().burn_in_again()
-        self.sweeps = (
-            _HARD_SWEEPS if self.model.people <= _MANY_PEOPLE else min(2 * self.sweeps, _HARD_SWEEPS)
-        )
+        # A large group costs much and has a simpler population, so it tries two sweeps first.
+        self.sweeps = min(2 * self.sweeps, _HARD_SWEEPS) if self.model.people > LARGE_GROUP else _HARD_SWEEPS
 
     def _advance(self, target: Target, threads: Threads) -> None:
         if self.annealing:
@@ -96,9 +98,7 @@ class Adaptive(Chains):
         typical = self.model.typical(
             self.model.unconstrained(self.model.broad(self.state.walkers.x.shape[-1]))
         )
-        self.cycle.person_moves = PersonMoves.learn(
-            target.charts, self.older, self.modes, typical, self.keys, 0, threads
-        )
+        self.cycle.start(PersonMoves.learn(self.older, self.modes, typical, self.keys, 0, threads))
 
     def _rescue(self) -> None:
         """Only a chain that lies too low for every mode that holds mass."""
@@ -110,9 +110,9 @@ class Adaptive(Chains):
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
-        # To learn from. Few people have harder shapes, and so have those with ridges.
-        hardness = (3 if len(target.charts.pivots) else 1) * (2 if self.sweeps > 1 else 1)
-        points = min(max(24_000 * hardness // target.people, 2000), 6000)
+        # To learn from. Few people have harder shapes, and the last proposals matter most.
+        plenty = model.pooled and end == self.burn_in
+        points = min(max(24_000 * (2 if self.sweeps > 1 else 1) // target.people, 2000, 6000 * plenty), 6000)
         if (end - done) % max((end - start) * self.chains // points, 1) == 0:
             values = model.unconstrained(self.state.population)
             self.recent.append((walkers.x[..., : self.chains].copy(), values[:, : self.chains].copy()))
@@ -123,12 +123,15 @@ class Adaptive(Chains):
         sample = np.concatenate([recent, self.older], axis=-1)
         sample = within_reach(sample, typical, _EARLY_REACH if early else _LATE_REACH)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
-        if model.pooled:
-            near = within_reach(recent, typical, _LATE_REACH)
-            self.cycle.learn_population(target, walkers, near, history, early, threads)
-        self.cycle.person_moves = PersonMoves.learn(
-            target.charts, sample, self.modes, typical, self.keys, self.iteration + 1, threads
+        people = PersonMoves.learn(sample, self.modes, typical, self.keys, self.iteration + 1, threads)
+        near, multimodal = (
+            within_reach(recent, typical, _LATE_REACH),
+            np.array([len(own) > 1 for own in self.modes]),
         )
+        window = Window(
+            recent, near, history, early, self.sweeps > 1, multimodal, slowness_of(recent, self.chains)
+        )
+        self.cycle.learn(target, walkers, people, window)
         if end == self.burn_in:
             return
         due = max(round(_SEARCH * self.burn_in), min(filter(None, edges)))

@@ -22,7 +22,9 @@ from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 ENSEMBLES = 4
-_PARTICLES, _GROUP_PARTICLES = 96, 64  # in each ensemble; multiples of any lanes' width
+# In each ensemble; multiples of any lanes' width. A large group's population soon gathers strays in.
+_PARTICLES, _GROUP_PARTICLES, _LARGE_GROUP_PARTICLES = 96, 64, 32
+LARGE_GROUP = 40
 _DIFFERENTIAL_MOVES, _INDEPENDENCE_MOVES = 4, 3  # in each stage
 MOVES = _DIFFERENTIAL_MOVES + _INDEPENDENCE_MOVES
 # Much data can favour a mode so far out in the prior that no particle starts there. So some ensembles
@@ -38,7 +40,9 @@ class Annealing:
         keys = keys_of((label, index) for label in labels for index in range(ENSEMBLES))
         people = np.repeat(np.arange(target.people), ENSEMBLES)
         count = _GROUP_PARTICLES if model.pooled else _PARTICLES
-        self.stride, self.broad = 1 if model.pooled else _FIRST_STRIDE, model.broad(count)
+        if target.people > LARGE_GROUP:
+            count = _LARGE_GROUP_PARTICLES
+        self.stride, self.broad = _FIRST_STRIDE, model.broad(count)
         self.particles = from_prior(target.thinned(self.stride), self.broad, people, keys, count)
         # The likelihood's power rises to 1 first, and then the prior's.
         self.powers = InverseTemperatures(np.zeros(len(people)), np.ones(len(people)))

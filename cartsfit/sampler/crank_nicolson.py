@@ -3,13 +3,12 @@
 A direction's *slowness* is its posterior variance over that of one Gibbs update. Slow ones move the most.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import Stream
-from cartsfit.sampler.target import Integers
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
@@ -50,9 +49,6 @@ class Focused(CrankNicolson):
 
     members: Floats  # [value, coordinate]: 1 where the value is that coordinate's
 
-    def only(self, coordinates: Integers) -> "Focused":
-        return replace(self, weights=self.weights[coordinates], members=self.members[:, coordinates])
-
     def _renewed(self, scale: float, stream: Stream) -> Floats:
         uniforms = stream.uniform(1 + len(self.weights))[0]
         waits = -np.log(uniforms[1:]) / self.weights
@@ -62,8 +58,11 @@ class Focused(CrankNicolson):
 
 def learn_proposals(
     model: PopulationModel, history: Floats, widening: float
-) -> tuple[CrankNicolson, Focused]:
-    """From unconstrained history[value, draw]. The normal's variance is `widening` times theirs."""
+) -> tuple[CrankNicolson, Focused, float]:
+    """From unconstrained history[value, draw]. The normal's variance is `widening` times theirs.
+
+    The last result is the greatest slowness.
+    """
     count = len(model.prior.mean)
     warp = Warp.of(history[:, None], 0)
     warped = warp.forward(history[:, None].copy())[0][:, 0]
@@ -89,4 +88,5 @@ def learn_proposals(
     return (
         CrankNicolson(warp, centre, axes, whiten, weights),
         Focused(warp, centre, np.diag(sds), np.diag(1 / sds), odds, members),
+        float(slowness.max()),
     )

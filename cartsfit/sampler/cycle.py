@@ -4,89 +4,151 @@ A sweep is the Gibbs updates of the population and then one move of the cycle. S
 each person once.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from cartsfit.sampler.annealing import LARGE_GROUP
 from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
-from cartsfit.sampler.learning import PersonMoves, joined
-from cartsfit.sampler.moves.base import Move
+from cartsfit.sampler.dynamics import Dynamics
+from cartsfit.sampler.emulator import Emulator, fit_emulator
+from cartsfit.sampler.learning import PersonMoves, Window, joined
+from cartsfit.sampler.moves.base import Move, rows_of
 from cartsfit.sampler.moves.collective import Collective
 from cartsfit.sampler.moves.gibbs import gibbs_moves
+from cartsfit.sampler.moves.hamiltonian import GroupHamiltonian, PersonHamiltonian
+from cartsfit.sampler.moves.multiple_try import MultipleTry
 from cartsfit.sampler.moves.noncentred import NonCentred
-from cartsfit.sampler.moves.slide import GroupSlide, Slide
 from cartsfit.sampler.population import PopulationModel
+from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Target
-from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.threads import spare
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
 _OVERRELAXATION = 0.8
-# The history of early burn-in is too narrow, and a normal fitted to it would hold the chains back.
-_EARLY_WIDENING, _LATE_WIDENING = 4.0, 1.2
-_KEPT = 0.8  # of the standard coordinates, by a draw from the mixture that stays near
-_FIRST_SCALES = 0.1, 0.5, 0.5
-_LONG_STEP = 0.6  # where the joint move cannot take one, the focused move does better
-# Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
-_FEW_PEOPLE = 8
 
 
 class Cycle:
-    person_moves: PersonMoves
+    """Of a person who is not pooled, and of a group until it has a history."""
 
-    def __init__(self, target: Target, model: PopulationModel) -> None:
+    def __init__(self, model: PopulationModel) -> None:
         self.model, self.gibbs = model, gibbs_moves(model, 0.0)
-        self.ridged = len(target.charts.pivots) > 0
-        self.collective: list[
-            Collective
-        ] = []  # the joint and the focused non-centred move, and a group slide
+        self.moves: Sequence[Move] = ()
+        self.collective: Sequence[Collective] = ()
 
-    def learn_population(
-        self, target: Target, walkers: Walkers, sample: Floats, history: Floats, early: bool, threads: Threads
-    ) -> None:
-        """From the people's sample[person, coordinate, point], and unconstrained history[value, draw]."""
-        parts = threads.share(
-            lambda rows: fit_carrier(target, walkers[rows], sample[rows]), len(sample), most=4
-        )
-        joint, focused = learn_proposals(self.model, history, _EARLY_WIDENING if early else _LATE_WIDENING)
-        normal, scales = joined(parts), [move.scale for move in self.collective] or _FIRST_SCALES
-        self.collective = [
-            NonCentred(self.model, joint, scales[0], normal),
-            NonCentred(self.model, focused, scales[1], normal),
-            GroupSlide(self.model, focused.only(target.charts.pivots), scales[2]),
-        ]
-        self.gibbs = gibbs_moves(self.model, _OVERRELAXATION)
+    @staticmethod
+    def of(target: Target, model: PopulationModel) -> "Cycle":
+        if target.features:
+            return _Hamiltonian(model, target.features)
+        return _Carrying(model) if model.pooled else Cycle(model)
 
     def sweep(self, turn: int, burning_in: bool) -> list[Move]:
         for move in self.collective:
             move.adapting = burning_in
-        moves = self._moves()
-        return [*self.gibbs, moves[turn % len(moves)]]
+        return [*self.gibbs, self.moves[turn % len(self.moves)]]
 
-    def _moves(self) -> tuple[Move, ...]:
-        fresh, differential, redraw = self.person_moves
-        if not self.collective:
-            return fresh, fresh, differential
-        (joint, focused, together), near, slide = self.collective, replace(fresh, kept=_KEPT), Slide()
-        carry, spare = (joint, focused) if joint.scale > _LONG_STEP else (focused, joint)
-        few = self.model.people <= _FEW_PEOPLE
-        if self.ridged and few:
-            return (
+    def start(self, people: PersonMoves) -> None:
+        self.moves = people.independence, people.independence, people.differential
+
+    def learn(self, target: Target, walkers: Walkers, people: PersonMoves, window: Window) -> None:
+        self.start(people)
+
+
+class _Carrying(Cycle):
+    """The population takes steps of its own, and carries its people along."""
+
+    # The history of early burn-in is too narrow, and a normal fitted to it would hold the chains back.
+    EARLY_WIDENING, LATE_WIDENING = 4.0, 1.2
+    KEPT = 0.8  # of the standard coordinates, by a draw from the mixture that stays near
+    FIRST_SCALES = 0.1, 0.5
+    LONG_STEP = 0.6  # where the joint move cannot take one, the focused move does better
+    # Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
+    FEW_PEOPLE = 8
+    QUICK = 15.0  # a slowness under which Gibbs updates need little help
+    SLOW_PERSON, MOST_TRIES = 2.0, 8
+
+    def learn(self, target: Target, walkers: Walkers, people: PersonMoves, window: Window) -> None:
+        model, (fresh, differential, redraw) = self.model, people
+        widening = self.EARLY_WIDENING if window.early else self.LATE_WIDENING
+        *proposals, slowness = learn_proposals(model, window.history, widening)
+        normal = joined(
+            spare().share(lambda rows: fit_carrier(target, walkers[rows], window.near[rows]), model.people, 4)
+        )
+        scales = [move.scale for move in self.collective] or self.FIRST_SCALES
+        joint, focused = (NonCentred(model, *each, normal) for each in zip(scales, proposals, strict=True))
+        self.gibbs, self.collective = gibbs_moves(model, _OVERRELAXATION), (joint, focused)
+        carry, other = (joint, focused) if joint.scale > self.LONG_STEP else (focused, joint)
+        near = replace(fresh, kept=self.KEPT)
+        if model.people <= self.FEW_PEOPLE:
+            self.moves = fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, other
+        elif slowness > self.QUICK or window.early:
+            self.moves = (
                 fresh,
                 carry,
-                together,
+                other,
+                fresh,
+                carry,
                 redraw,
-                spare,
                 near,
                 carry,
-                slide,
-                together,
-                spare,
+                other,
                 differential,
+                fresh,
                 carry,
             )
-        if self.ridged:
-            half = fresh, carry, slide, near, spare
-            return *half, redraw, carry, slide, near, together, *half, differential, carry, fresh
-        if few:
-            return fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, spare
-        return fresh, carry, fresh, redraw, carry, near, carry, fresh, differential, spare
+        else:
+            slow = window.slowness > self.SLOW_PERSON
+            tries = np.where(slow, np.minimum(2 * np.round(window.slowness), self.MOST_TRIES), 1).astype(int)
+            tried = MultipleTry(fresh, tries) if slow.any() else fresh
+            half = fresh, near, carry, tried, differential
+            self.moves = *half, fresh, carry, redraw, *half[:-1], fresh, near, other
+
+
+class _Hamiltonian(Cycle):
+    """Where the model offers features, emulators of the likelihood guide the moves.
+
+    Their errors add up over people. So some trajectories move only the coordinates of which the data say
+    little: those are the slowest, and change the likelihood least.
+    """
+
+    FIRST_STEP = 0.05
+    STEPS, HARD_STEPS, PARTIAL_STEPS = 64, 96, 32
+    WEAK, WEAKEST = 0.45, 0.7  # in `left_to_the_population`
+    TRIES, TRIES_AMONG_MODES = 6, 32
+    SLOW_PERSON = 1.5
+
+    def __init__(self, model: PopulationModel, tapes: Tapes) -> None:
+        super().__init__(model)
+        self.tapes = tapes
+        self.seen: list[Floats] = []
+
+    def learn(self, target: Target, walkers: Walkers, people: PersonMoves, window: Window) -> None:
+        model, tapes = self.model, self.tapes
+
+        def fit(rows: slice) -> Emulator:
+            seen = [each[rows] for each in self.seen]
+            return fit_emulator(target, rows_of(tapes, rows), walkers[rows], window.sample[rows], seen)
+
+        emulator = joined(spare().share(fit, model.people, most=4))
+        dynamics = Dynamics.learn(model, tapes, emulator, window.sample, window.history)
+        shares = dynamics.left_to_the_population(model.median(window.history))
+        parts = (np.flatnonzero(shares >= min(least, shares.max())) for least in (self.WEAK, self.WEAKEST))
+        kinds = dynamics, *map(dynamics.only, parts)
+        steps = self.HARD_STEPS if window.hard else self.STEPS, self.PARTIAL_STEPS, self.PARTIAL_STEPS
+        scales = [move.scale for move in self.collective] or [self.FIRST_STEP] * len(kinds)
+        whole, weak, weakest = (
+            GroupHamiltonian(model, *each, self.seen) for each in zip(scales, kinds, steps, strict=True)
+        )
+        hard = window.multimodal | (window.slowness > self.SLOW_PERSON)
+        tried = MultipleTry(
+            people.independence, np.where(hard, self.TRIES_AMONG_MODES, self.TRIES), (tapes, emulator)
+        )
+        person = PersonHamiltonian(whole)
+        self.gibbs, self.collective = gibbs_moves(model, _OVERRELAXATION), (whole, weak, weakest)
+        if model.people > LARGE_GROUP:
+            self.moves = whole, person, weakest, weak, tried, weakest
+        else:
+            self.moves = whole, tried, whole, person, whole, tried, weak, whole, people.redraw

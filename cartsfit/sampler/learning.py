@@ -11,10 +11,9 @@ from cartsfit.sampler.moves.differential import Archive, Differential
 from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.redraw import Redraw, Ridges
 from cartsfit.sampler.population import TypicalPopulation
-from cartsfit.sampler.straightening import Straightening
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
-from cartsfit.sampler.target import Charts, Integers
+from cartsfit.sampler.target import Flags, Integers
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
@@ -22,6 +21,18 @@ from cartsfit.spec.priors import Floats
 _ARCHIVE_POINTS = 1000
 _POINTS_PER_COMPONENT = 50  # for each coordinate
 _MOST_COMPONENTS = 8
+
+
+class Window(NamedTuple):
+    """The stretch of burn-in since proposals were last learned."""
+
+    sample: Floats  # [person, coordinate, point]
+    near: Floats  # the same, less what lies far out on a plateau
+    history: Floats  # [value, point]: the population's unconstrained values
+    early: bool
+    hard: bool  # whether an earlier run has failed its verdict
+    multimodal: Flags  # [person]
+    slowness: Floats  # [person]
 
 
 class PersonMoves(NamedTuple):
@@ -32,7 +43,6 @@ class PersonMoves(NamedTuple):
     @classmethod
     def learn(
         cls,
-        charts: Charts,
         sample: Floats,
         modes: Sequence[Sequence[Mode]],
         typical: TypicalPopulation,
@@ -46,32 +56,25 @@ class PersonMoves(NamedTuple):
             np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
         )
 
-        def fit(rows: slice) -> tuple[Floats, Surrogate, Warp, Archive, Ridges]:
+        def fit(rows: slice) -> tuple[Surrogate, Warp, Archive, Ridges]:
             # Sums round according to the layout in memory, which a checkpoint does not keep.
             own = np.ascontiguousarray(sample[rows])
             stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
             warp = straight_between_modes(Warp.of(own, len(typical.covariance)), modes[rows])
-            straightening = Straightening.learn(charts, np.arange(people)[rows], own)
-            normals = fit_normals(warp.forward(straightening.forward(own)[0])[0], components, stream)
+            normals = fit_normals(warp.forward(own)[0], components, stream)
             if any(modes):
-                straight = [
-                    [mode._replace(sample=straightening.of_row(row, mode.sample)) for mode in each]
-                    for row, each in enumerate(modes[rows])
-                ]
-                normals = with_modes(normals, straight, warp, max(map(len, modes)))
+                normals = with_modes(normals, modes[rows], warp, max(map(len, modes)))
             mixture = Surrogate.of(normals, typical._replace(means=typical.means[rows]))
             return (
-                straightening.anchors,
                 mixture,
                 warp,
                 Archive.of(own[..., scattered(points, _ARCHIVE_POINTS)]),
                 Ridges.of(own, typical),
             )
 
-        anchors, *parts = zip(*threads.share(fit, people, most=4), strict=True)
+        parts = zip(*threads.share(fit, people, most=4), strict=True)
         mixture, warp, archive, ridges = map(joined, parts)
-        independence = Independence(mixture, warp, anchors=np.concatenate(anchors))
-        return cls(independence, Differential(archive), Redraw(ridges))
+        return cls(Independence(mixture, warp), Differential(archive), Redraw(ridges))
 
 
 def joined(parts: Any) -> Any:
@@ -92,3 +95,10 @@ def within_reach(sample: Floats, typical: TypicalPopulation, reach: float) -> Fl
     near = distance <= np.maximum(reach, np.median(distance, axis=1, keepdims=True))
     kept = np.array([np.resize(np.flatnonzero(own), len(own)) for own in near])
     return np.take_along_axis(sample, kept[:, None], axis=-1)
+
+
+def slowness_of(sample: Floats, chains: int) -> Floats:
+    """Each person's longest autocorrelation time over the median person's, by the chains' means."""
+    means = sample.reshape(*sample.shape[:2], -1, chains).mean(axis=2)
+    longest = (means.var(axis=-1) / (sample.var(axis=-1) + 1e-300)).max(axis=1) + 1e-9
+    return longest / np.median(longest)

@@ -26,8 +26,12 @@ class Stream:
     """One step's random numbers for some rows, as [row, slot, chain]."""
 
     def __init__(self, keys: Keys, step: int, width: int) -> None:
-        self.keys, self.width = keys, width
+        self.keys, self.step, self.width = keys, step, width
         self.calls = iter(range(step * _CALLS_PER_STEP, (step + 1) * _CALLS_PER_STEP))
+
+    def apart(self, rows: NDArray[np.int64]) -> "Stream":
+        """Other numbers, for some of the rows."""
+        return Stream(self.keys[rows] + 2, self.step, self.width)
 
     def uniform(self, slots: int) -> Floats:
         return self._draw(slots, normal=False)

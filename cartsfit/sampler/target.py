@@ -5,23 +5,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cartsfit.sampler.tape import Tapes
 from cartsfit.spec.population import PopulationPrior
 from cartsfit.spec.priors import Floats
 
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-
-
-class Charts(Protocol):
-    """For each person, coordinates in which the likelihood is rounder."""
-
-    pivots: Integers  # pooled coordinates that they share with x, and on which the others depend
-
-    def slide(self, people: Integers, x: Floats, pivots: Floats) -> tuple[Floats, Floats]:
-        """x with new pivots[row, pivot, chain] and the same place in the chart, and the log Jacobian.
-
-        Where there is no such point, x stays and the log Jacobian is minus infinity.
-        """
 
 
 class Jumps(Protocol):
@@ -43,9 +32,11 @@ class Target(Protocol):
     people: int
     dimensions: int
     population_prior: PopulationPrior
+    costs: Floats  # [person]: the seconds that an evaluation takes, roughly
 
     @property
-    def charts(self) -> Charts: ...
+    def features(self) -> Tapes | None:
+        """For each person in a group, functions of x in which the log likelihood is nearly quadratic."""
 
     @property
     def jumps(self) -> Jumps: ...

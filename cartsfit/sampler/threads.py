@@ -11,6 +11,10 @@ from copy import copy
 from itertools import pairwise
 from typing import Self, TypeVar
 
+import numpy as np
+
+from cartsfit.spec.priors import Floats
+
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 _LEAST_ROWS = 4  # under this, a thread's Python overhead outweighs its work
@@ -31,13 +35,17 @@ class Threads:
         if self.pool:
             self.pool.shutdown()
 
-    def share(self, work: Callable[[slice], Result], rows: int, most: int = 128) -> list[Result]:
-        """Call `work` on consecutive slices of at most `most` rows, and give the results in order."""
-        possible = range(max(min(self.count, rows // _LEAST_ROWS, _MOST_MOVERS), 1), 0, -1)
+    def share(self, work: Callable[[slice], Result], rows: int | Floats, most: int = 128) -> list[Result]:
+        """Call `work` on consecutive slices of about equal cost, and give the results in order.
+
+        `rows` is their number, or each one's cost. The average slice has at most `most` of them.
+        """
+        costs = np.ones(rows) if isinstance(rows, int) else rows
+        possible = range(max(min(self.count, len(costs) // _LEAST_ROWS, _MOST_MOVERS), 1), 0, -1)
         movers = min(possible, key=lambda movers: self.count % movers // 2)  # at most one thread is left idle
-        count = movers * -(-rows // (movers * most))
-        edges = [rows * part // count for part in range(count + 1)]
-        return self.map(work, [slice(*pair) for pair in pairwise(edges)], movers)
+        count, ends = movers * -(-len(costs) // (movers * most)), costs.cumsum()
+        edges = np.searchsorted(ends - costs / 2, np.arange(1, count) * (ends[-1] / count)).tolist()
+        return self.map(work, [slice(*pair) for pair in pairwise(sorted({0, *edges, len(costs)}))], movers)
 
     def map(self, work: Callable[[Part], Result], parts: Sequence[Part], most: int = 64) -> list[Result]:
         """The parts' results, in order. Each of at most `most` threads takes the next part that is left."""

@@ -12,14 +12,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cartsfit.analyses.simulation import simulate_study
-from cartsfit.fitting.charts import ModelCharts
 from cartsfit.fitting.density import ChartedTarget, target_of
 from cartsfit.fitting.run import UnitRun
-from cartsfit.sampler.moves.base import State, Step
-from cartsfit.sampler.moves.slide import Slide
-from cartsfit.sampler.streams import keys_of
 from cartsfit.sampler.threads import Threads
-from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.loading import load_spec
 from tests.cli.samples import CAR, SAMPLES, SWITCHING
 
@@ -242,21 +237,21 @@ def test_an_own_model_reaches_a_worker_that_is_not_forked():
     assert seen.stdout.strip() == b"Diffusion"
 
 
-def test_slides_along_the_chart_keep_a_population_whose_data_say_nothing():
-    study = simulated(SWITCHING, "pooling=group", people=2, length=20)
-    run, rng, chains = UnitRun(study), np.random.default_rng(0), 4000
-    target, model = run.target, run.state.chains.model
-    target.charts = ModelCharts(study)
-    target.likelihood = lambda people, values, wanted: np.zeros(wanted.shape)
-    assert [target.free[k].name for k in target.charts.pivots] == [f"delta_{curve}" for curve in "vugh"]
-    means, sd = target.population_prior.mean[:, None], 0.6
-    population = model.constrained(np.tile(np.r_[means, np.full_like(means, np.log(sd))], chains))
-    x = rng.normal(means, sd, (2, len(means), chains))
-    state = State(Walkers.at(target, np.arange(2), keys_of("ab"), x.copy(), chains), population)
-    with np.errstate(all="ignore"):
-        for number in range(80):
-            Slide().apply(state, Step(target, Threads(1), number))
-    scores = np.hstack((state.walkers.x - means) / sd)
-    assert (np.abs(state.walkers.x - x) > 1e-3).mean(axis=(0, 2))[study.names.index("gamma_g")] > 0.9
-    assert stats.kstest(scores, "norm", axis=1).pvalue.min() * len(scores) > 0.002
-    assert np.corrcoef(scores) == pytest.approx(np.eye(len(scores)), abs=0.045)
+@pytest.mark.parametrize(
+    "changes",
+    [
+        (),
+        ("simulate.conditions=[before, after]", "parameters.tau_g={formula: condition}"),
+        ("parameters={alpha: {formula: 0 + C(switch)}, t0: {prior: 'uniform(0, 1)'}, delta_h: {fixed: -2}}",),
+    ],
+)
+def test_a_players_likelihood_is_nearly_quadratic_in_the_models_features(changes):
+    settings = "sampler={chains: 32, burn_in: 100, iterations: 110, max_iterations: 110}"
+    run = UnitRun(simulated(SWITCHING, "pooling=group", settings, *changes, people=3, length=12))
+    finish(run)
+    chains = run.state.chains
+    walkers, (tapes, emulator) = chains.state.walkers, chains.cycle.collective[0].dynamics.people[:2]
+    levels = walkers.log_likelihood + walkers.log_prior
+    assert (
+        stats.iqr(levels - emulator.levels(tapes, walkers.x), axis=1) < 0.3 * stats.iqr(levels, axis=1)
+    ).all()

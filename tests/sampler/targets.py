@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 from scipy.special import logsumexp
 
+from cartsfit.sampler.tape import Tapes
 from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import parse_prior
 
@@ -17,7 +18,8 @@ PRIOR_SD = 6.0
 class Known:
     """Its approximations are itself."""
 
-    charts = SimpleNamespace(pivots=())
+    features = None
+    costs = property(lambda self: np.ones(self.people))
     jumps = SimpleNamespace(unimodal=False, offered=lambda person: [])
 
     @property
@@ -99,7 +101,7 @@ class Hierarchy(Known):
         return rng.normal(size=(1, count))
 
     def exact(self, rng, count):
-        x, population = _exact_pool(type(self), self.people)
+        x, population = _exact_pool(Correlated if isinstance(self, Correlated) else type(self), self.people)
         chosen = rng.permutation(x.shape[-1])[:count]
         return x[..., chosen].copy(), PopulationDraws(*(part[:, chosen].copy() for part in population))
 
@@ -128,6 +130,23 @@ class Correlated(Hierarchy):
             [Spread(parse_prior(text)) for text in texts],
         )
         return PopulationPrior(covariates, effects, np.linspace(0.5, 0, 6), precision, spreads, [(4, 0, 2)])
+
+
+class Featured(Correlated):
+    """Its features are bent, so that an emulator is somewhat wrong."""
+
+    def __init__(self, people=4):
+        super().__init__(people)
+        self.features = Tapes.of([lambda x: [self.formula(x)]] * people, self.dimensions)
+
+    @staticmethod
+    def formula(x):
+        return [
+            np.exp(0.05 * x[0]),
+            np.interp(x[1], [-20, 0, 20], [-22, 0, 20]),
+            x[2] + 0.02 * x[3] * x[4],
+            *x[3:],
+        ]
 
 
 @cache

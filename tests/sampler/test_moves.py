@@ -7,18 +7,22 @@ import pytest
 
 from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
+from cartsfit.sampler.dynamics import Dynamics
+from cartsfit.sampler.emulator import fit_emulator
 from cartsfit.sampler.learning import PersonMoves
 from cartsfit.sampler.moves.base import State, Step
 from cartsfit.sampler.moves.crossover import Crossover
 from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
+from cartsfit.sampler.moves.hamiltonian import GroupHamiltonian, PersonHamiltonian
 from cartsfit.sampler.moves.independence import Independence
+from cartsfit.sampler.moves.multiple_try import MultipleTry
 from cartsfit.sampler.moves.noncentred import NonCentred
-from cartsfit.sampler.moves.slide import GroupSlide, Slide
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import keys_of
+from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
-from tests.sampler.targets import Correlated, Hierarchy, agreement, correlated_normal, two_modes
+from tests.sampler.targets import Correlated, Featured, Hierarchy, agreement, correlated_normal, two_modes
 
 CHAINS, STEPS = 8000, 40
 
@@ -26,20 +30,6 @@ CHAINS, STEPS = 8000, 40
 def population_of(model, draws):
     roots = np.linalg.cholesky(model.prior.correlation_matrices(draws.correlations))
     return model.at(draws.effects, np.ascontiguousarray(roots.transpose(1, 2, 0) * draws.sds[:, None]))
-
-
-class Charted(Correlated):
-    """A chart in which coordinate 0 is scaled by a function of coordinate 4. It ends at 4."""
-
-    charts = property(lambda self: self)
-    pivots = np.array([4])
-
-    def slide(self, people, x, pivots):
-        log_slope = 0.3 * (np.tanh(pivots[:, 0]) - np.tanh(x[:, 4]))
-        moved = x.copy()
-        moved[:, 0], moved[:, 4] = x[:, 0] * np.exp(log_slope), pivots[:, 0]
-        inside = np.maximum(x[:, 0], moved[:, 0]) < 4
-        return np.where(inside[:, None], moved, x), np.where(inside, log_slope, -np.inf)
 
 
 class Trial:
@@ -55,22 +45,30 @@ class Trial:
         self.sample += 0.05 * self.sample.std(axis=-1, keepdims=True)
         self.history = self.model.unconstrained(population_of(self.model, draws))
         self.learned = PersonMoves.learn(
-            target.charts, self.sample, [], self.model.typical(self.history), keys, 0, self.threads
+            self.sample, [], self.model.typical(self.history), keys, 0, self.threads
         )
 
     def noncentred(self, kind):
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
         poor = normal._replace(curvature=1.3 * normal.curvature)
-        return NonCentred(self.model, learn_proposals(self.model, self.history, 1.2)[kind], 0.3, poor)
+        return NonCentred(self.model, 0.3, learn_proposals(self.model, self.history, 1.2)[kind], poor)
 
-    def group_slide(self):
-        focused = learn_proposals(self.model, self.history, 1.2)[1]
-        return GroupSlide(self.model, focused.only(self.target.charts.pivots), 0.5)
+    def emulator(self):
+        return fit_emulator(self.target, self.target.features, self.state.walkers, self.sample, [])
 
-    def straightened(self):
-        anchors = np.median(self.sample[:, self.target.charts.pivots], axis=-1, keepdims=True)
-        anchors[0] = np.nan
-        return replace(self.learned.independence, anchors=anchors)
+    def hamiltonian(self, step=0.3, steps=3):
+        dynamics = Dynamics.learn(
+            self.model, self.target.features, self.emulator(), self.sample, self.history
+        )
+        return GroupHamiltonian(self.model, step, dynamics, steps, [])
+
+    def partial_hamiltonian(self):
+        move = self.hamiltonian()
+        return replace(move, dynamics=move.dynamics.only(np.array([0, 3])))
+
+    def multiple_try(self, emulated):
+        weigher = (self.target.features, self.emulator()) if emulated else None
+        return MultipleTry(self.learned.independence, np.array([1, 3, 3, 4]), weigher)
 
     def statistics(self):
         return self.target.statistics(self.state.walkers.x, self.model.draws(self.state.population))
@@ -78,8 +76,9 @@ class Trial:
     def run(self, moves):
         """How well the moved chains agree with fresh exact draws, and the share that moved at all."""
         before = self.statistics()
-        for number, move in enumerate(STEPS * moves):
-            move.apply(self.state, Step(self.target, self.threads, number))
+        with np.errstate(all="ignore"):
+            for number, move in enumerate(STEPS * moves):
+                move.apply(self.state, Step(self.target, self.threads, number))
         exact = self.target.statistics(*self.target.exact(self.rng, 4 * CHAINS))
         return agreement(self.statistics(), exact), (self.statistics() != before).any(axis=0).mean()
 
@@ -100,13 +99,15 @@ POOLED_MOVES = {
     "focused": lambda trial: [trial.noncentred(1)],
 }
 MOVES = PERSON_MOVES | POOLED_MOVES | {"inverse Wishart": lambda trial: [InverseWishart(trial.model)]}
-CHART_MOVES = {
-    "slide": lambda trial: [Slide()],
-    "group slide": lambda trial: [trial.group_slide()],
-    "straightened": lambda trial: [trial.straightened()],
+EMULATED_MOVES = {
+    "group Hamiltonian": lambda trial: [trial.hamiltonian()],
+    "partial Hamiltonian": lambda trial: [trial.partial_hamiltonian()],
+    "person Hamiltonian": lambda trial: [PersonHamiltonian(trial.hamiltonian())],
+    "multiple try": lambda trial: [trial.multiple_try(emulated=False)],
+    "emulated multiple try": lambda trial: [trial.multiple_try(emulated=True)],
 }
 CASES = [
-    *((Charted, move) for move in CHART_MOVES),
+    *((Featured, move) for move in EMULATED_MOVES),
     *((target, move) for target in (correlated_normal, two_modes) for move in PERSON_MOVES),
     *((Hierarchy, move) for move in ("independence", *POOLED_MOVES)),
     *((Correlated, move) for move in MOVES),
@@ -116,7 +117,7 @@ CASES = [
 @pytest.mark.parametrize(("target", "move"), CASES)
 def test_a_move_leaves_its_target_unchanged(target, move):
     trial = Trial(target())
-    p_value, moved = trial.run((MOVES | CHART_MOVES)[move](trial))
+    p_value, moved = trial.run((MOVES | EMULATED_MOVES)[move](trial))
     assert moved > 0.9
     assert p_value > 0.002
 
@@ -154,3 +155,14 @@ def test_the_carrier_is_a_normal_likelihood_itself_however_narrow_the_sample():
     assert normal.curvature[:, 0] == pytest.approx(np.tile(curvature, (4, 1, 1)), abs=1e-4)
     slope = trial.target.observed / trial.target.noise**2 - normal.centre[:, 0] @ curvature
     assert normal.slope[:, 0] == pytest.approx(slope, abs=1e-4)
+
+
+def test_with_an_exact_emulator_short_steps_conserve_the_energy():
+    target = Featured()
+    target.features = Tapes.of([lambda x: [x[:1], x[1:3], x[3:]]] * target.people, target.dimensions)
+    trial = Trial(target)
+    before, move = trial.state.population.effects, trial.hamiltonian(step=0.02, steps=24)
+    move.apply(trial.state, Step(target, trial.threads, 0))
+    jumps = np.abs(trial.state.population.effects - before) / before.std(axis=1, keepdims=True)
+    assert (jumps[0] > 0).mean() > 0.97
+    assert np.median(jumps) > 0.05

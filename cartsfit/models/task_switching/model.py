@@ -14,6 +14,7 @@ from cartsfit.models.base import Columns
 from cartsfit.models.chart import Step
 from cartsfit.models.race_model import RaceModel
 from cartsfit.models.task_switching import chart, derived, kernel
+from cartsfit.models.task_switching.features import features
 from cartsfit.models.task_switching.kernel import DISTRACTOR, NEITHER, TARGET, practised
 from cartsfit.models.task_switching.parameters import PARAMETERS, under_published_priors
 from cartsfit.models.task_switching.presentation import SwitchingPresentation
@@ -128,6 +129,9 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         first, last = np.log(np.quantile(self.games(person), [0, 1]) + 3)
         rates = (-last - 2, 0.5 - last, 1.3 - (first + last) / 2, 1 - first, 0.5)
         return [{f"gamma_{curve}": (0.0,), f"delta_{curve}": rates} for curve in "vugh"]
+
+    def features(self, person: Person, values: Mapping[str, Any]) -> Sequence[Any]:
+        return features(values, self.games(person)) if self.options.practice != "none" else ()
 
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
         return derived.ratios(self, values, self.games(person))

@@ -46,15 +46,14 @@ class Move(Protocol):
 
 class Proposal(NamedTuple):
     x: Floats  # [row, coordinate, chain]
-    log_hastings: Floats | float = 0.0  # [row, chain]: log q(old | new) - log q(new | old)
+    log_hastings: Any = 0.0  # [row, chain]: log q(old | new) - log q(new | old)
 
 
 class Batch(NamedTuple):
     """The rows that one thread moves."""
 
-    rows: slice
-    people: Integers
-    x: Floats  # [row, coordinate, chain]
+    rows: slice | Integers
+    walkers: Walkers
     population: Population
     stream: Stream
 
@@ -67,19 +66,23 @@ class PersonMove(ABC):
             walkers = state.walkers[rows]
             population, stream = state.population.of(walkers.people), walkers.stream(step.number)
             powers = rows_of(step.powers, rows) if step.powers else None
-            proposal = self._propose(Batch(rows, walkers.people, walkers.x, population, stream), step.target)
+            proposal = self._propose(Batch(rows, walkers, population, stream), step.target)
             position = walkers.evaluate(step.target, proposal.x)
             gain = walkers.gain(position, population, population, powers)
             taken = accepts(gain + proposal.log_hastings, stream)
             walkers.take(position, taken)
             walkers.accepted += taken
 
-        step.threads.share(move, len(state.walkers.x))
+        step.threads.share(move, step.target.costs[state.walkers.people] * self._effort())
+
+    def _effort(self) -> Floats | float:
+        """For each row, against one evaluation."""
+        return 1.0
 
     @abstractmethod
     def _propose(self, batch: Batch, target: Target) -> Proposal: ...
 
 
-def rows_of(arrays: Arrays, rows: slice) -> Arrays:
+def rows_of(arrays: Arrays, rows: slice | Integers) -> Arrays:
     """The same rows of each array in a named tuple."""
     return type(arrays)(*(array[rows] for array in arrays))

@@ -31,7 +31,7 @@ class Crossover(PersonMove):
         super().apply(State(state.walkers.only(~self.still), state.population), step)
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        _, _, x, _, stream = batch
+        x, stream = batch.walkers.x, batch.stream
         moved = jittered(x, stream)
         _add_differences(x, np.flatnonzero(self.still), stream.uniform(3), moved)
         return Proposal(moved)

@@ -36,8 +36,8 @@ class Differential(PersonMove):
     archive: Archive
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        rows, _, x, _, stream = batch
-        moved = x.copy()
+        rows, walkers, _, stream = batch
+        moved = walkers.x.copy()
         _add_differences(moved, *rows_of(self.archive, rows), stream.uniform(5))
         return Proposal(moved)
 

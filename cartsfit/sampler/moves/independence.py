@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cartsfit.lanes import Lanes, as_lanes, compiled, exp, log, maximum, splat, sqrt, where, zeros
+from cartsfit.lanes import Lanes, any_lane, as_lanes, compiled, exp, log, maximum, splat, sqrt, where, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.sampler.moves.base import Batch, PersonMove, Proposal, rows_of
 from cartsfit.sampler.population import Population, on_lanes
-from cartsfit.sampler.straightening import Straightening
 from cartsfit.sampler.surrogate import (
     Conditional,
     Surrogate,
@@ -36,25 +35,24 @@ class Independence(PersonMove):
     surrogate: Surrogate  # in warped coordinates
     warp: Warp
     conditioned: bool = True  # on each chain's population; if not, the surrogate is of the whole posterior
-    anchors: Floats | None = None  # of the straightening that comes before the warp
-
     kept: float = 0.0  # the correlation of the new standard coordinates with the old
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        rows, people, x, population, stream = batch
+        return self.draw(batch, 1)
+
+    def draw(self, batch: Batch, tries: int) -> Proposal:
+        """So many proposals for each chain. The last axis is [try, chain], flattened."""
+        rows, walkers, population, stream = batch
         if not self.conditioned:
             population = population._replace(means=population.means[:, :0])
-        anchors = np.empty(0) if self.anchors is None else self.anchors[rows]
-        straightening, warp = Straightening(target.charts, people, anchors), rows_of(self.warp, rows)
-        straight, straightened = straightening.forward(x)
-        warped, slope_before = warp.forward(straight)
-        drawn = Proposal(np.empty_like(x), np.empty_like(slope_before))
-        gamma = stream.gamma(np.array([(_FREEDOM + x.shape[1]) / 2]))
-        random = stream.normal(x.shape[1]), stream.uniform(2), gamma
+        warp, (count, dimensions, width) = rows_of(self.warp, rows), walkers.x.shape
+        warped, slope_before = warp.forward(walkers.x)
+        drawn = Proposal(np.empty((count, dimensions, tries * width)), np.empty((count, tries * width)))
+        gamma = stream.gamma(np.full(tries, (_FREEDOM + dimensions) / 2))
+        random = stream.normal(tries * dimensions), stream.uniform(1 + tries), gamma
         _draw(warped, rows_of(self.surrogate, rows), population, self.kept, random, *drawn)
-        straight, slope_back = warp.back(drawn.x)
-        moved, bent = straightening.back(straight)
-        return Proposal(moved, drawn.log_hastings + slope_before + slope_back + (straightened + bent))
+        moved, slope_back = warp.back(drawn.x)
+        return Proposal(moved, drawn.log_hastings + np.tile(slope_before, tries) + slope_back)
 
 
 @compiled
@@ -65,6 +63,7 @@ def _draw(
     normals, uniforms, gammas = as_lanes(random[0]), as_lanes(random[1]), as_lanes(random[2])
     mixture, (rows, dimensions, packs) = empty_conditional(surrogate), old.shape
     shares, standards = zeros(len(mixture.log_mass)), zeros(len(mixture.log_mass), dimensions)
+    masses, start = zeros(len(shares)), zeros(dimensions)
     standard, drawn = zeros(dimensions), zeros(dimensions)
     for row in range(rows):
         centres = surrogate.centre[row]
@@ -77,20 +76,23 @@ def _draw(
             before, total = _log_density(mixture, centres, old[row, :, pack], standards, shares)
             chosen, length = uniforms[row, 0, pack] * total, splat(0.0)
             for k in range(len(shares)):
-                _copy_where(chosen > 0, standards[k], standard)
+                _copy_where(chosen > 0, standards[k], start)
                 chosen -= shares[k]
             for i in range(dimensions):
-                length += standard[i] * standard[i]
-            stretch = sqrt((1 - kept * kept) * (_FREEDOM + length) / (2.0 * gammas[row, 0, pack]))
-            for i in range(dimensions):
-                standard[i] = kept * standard[i] + stretch * normals[row, i, pack]
-            chosen = uniforms[row, 1, pack] * _exponentiate(mixture.log_mass, shares)[0]
-            for k in range(len(shares)):
-                place(mixture, k, centres[k], standard, drawn)
-                _copy_where(chosen > 0, drawn, new[row, :, pack])
-                chosen -= shares[k]
-            after, _ = _log_density(mixture, centres, new[row, :, pack], standards, shares)
-            log_hastings[row, pack] = before - after
+                length += start[i] * start[i]
+            mass = _exponentiate(mixture.log_mass, masses)[0]
+            for attempt in range(gammas.shape[1]):
+                stretch = sqrt((1 - kept * kept) * (_FREEDOM + length) / (2.0 * gammas[row, attempt, pack]))
+                for i in range(dimensions):
+                    standard[i] = kept * start[i] + stretch * normals[row, attempt * dimensions + i, pack]
+                chosen, at = uniforms[row, 1 + attempt, pack] * mass, attempt * packs + pack
+                for k in range(len(shares)):
+                    if k == 0 or any_lane((chosen > 0) & (chosen <= masses[k])):
+                        place(mixture, k, centres[k], standard, drawn)
+                        _copy_where(chosen > 0, drawn, new[row, :, at])
+                    chosen -= masses[k]
+                after, _ = _log_density(mixture, centres, new[row, :, at], standards, shares)
+                log_hastings[row, at] = before - after
 
 
 @borrowing

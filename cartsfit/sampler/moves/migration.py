@@ -14,7 +14,7 @@ class Migration(PersonMove):
     chains: int
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        _, _, x, _, stream = batch
+        x, stream = batch.walkers.x, batch.stream
         uniforms, chains, own = stream.uniform(2), self.chains, np.arange(x.shape[-1])
         order = np.argsort(uniforms[:, 0, :chains])
         size, rank = 2 + (uniforms[:, 1, :1] * (chains - 1)).astype(np.int64), np.arange(chains)

@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from cartsfit.lanes import as_lanes, compiled, zeros
+from cartsfit.sampler.crank_nicolson import CrankNicolson
 from cartsfit.sampler.moves.base import State, Step, rows_of
 from cartsfit.sampler.moves.collective import Carry, Collective
 from cartsfit.sampler.population import Population, on_lanes
+from cartsfit.sampler.streams import Stream
 from cartsfit.sampler.surrogate import Surrogate, condition, empty_conditional, place, standardise
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
@@ -21,9 +23,14 @@ from cartsfit.spec.priors import Floats
 
 @dataclass
 class NonCentred(Collective):
+    proposal: CrankNicolson
     normal: Surrogate  # with one component
+    acceptance = 0.25
 
-    def _follow(self, state: State, values: Floats, step: Step) -> tuple[Population, Carry]:
+    def _propose(self, state: State, step: Step, stream: Stream) -> tuple[Population, Floats, Carry]:
+        values, log_hastings = self.proposal.propose(
+            self.model.unconstrained(state.population), self.scale, stream
+        )
         old, new = state.population, self.model.constrained(values)
 
         def carry(rows: slice, own: Walkers) -> tuple[Floats, Floats]:
@@ -32,7 +39,7 @@ class NonCentred(Collective):
             _carry(own.x, rows_of(self.normal, rows), before, after, carried, log_jacobian)
             return carried, log_jacobian
 
-        return new, carry
+        return new, log_hastings, carry
 
 
 @compiled

@@ -41,8 +41,8 @@ class Redraw(PersonMove):
     ridges: Ridges
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
-        rows, _, x, population, stream = batch
-        moved, log_hastings = x.copy(), np.empty((len(x), x.shape[-1]))
+        rows, walkers, population, stream = batch
+        moved, log_hastings = walkers.x.copy(), np.empty_like(walkers.log_prior)
         _redraw(
             moved, log_hastings, rows_of(self.ridges, rows), population, stream.uniform(1), stream.normal(1)
         )
