@@ -24,6 +24,8 @@ from cartsfit.spec.priors import Floats
 
 _SECONDS_PER_ADVANCE = 0.25
 _FIRST_EARLY_VERDICT = 96  # iterations after burn-in
+_MENDABLE = 0.85  # of the ESS that is needed
+_SAFETY = 2.0  # a short run's ESS promises too much
 _START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
 
 
@@ -105,17 +107,12 @@ class UnitRun:
         sampled, left = chains.sampled, sampler.max_iterations - chains.iteration
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
         usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
-        # A lone person's low ESS hints at another mode. A group always has some long tail, and costs more.
-        mendable = 0.7 if chains.model.pooled else 0.85
-        failing = not verdict.mixed or (first_try and verdict.least_ess < mendable * LEAST_ESS)
-        # Once a group can do no more in an iteration, only a long run takes its chains between its modes.
-        if (
-            isinstance(chains, Adaptive)
-            and failing
-            and chains.can_learn_more
-            and sampled >= usual
-            and left >= sampler.iterations
-        ):
+        if chains.model.pooled:  # it always has some long tail, and going on costs it far less
+            too_slow = verdict.least_ess * (1 + left / sampled) < _SAFETY * LEAST_ESS
+        else:  # a low ESS hints at another mode
+            too_slow = first_try and verdict.least_ess < _MENDABLE * LEAST_ESS
+        failing = (too_slow or not verdict.mixed) and sampled >= usual and left >= sampler.iterations
+        if failing and isinstance(chains, Adaptive) and chains.can_learn_more:
             chains.burn_in_again()
             state.draws.clear()
             more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self.sampler.stop_early else usual)

@@ -46,6 +46,7 @@ class Adaptive(Chains):
 
     @property
     def can_learn_more(self) -> bool:
+        """Once a group does all that it can in an iteration, only a long run will cross between its modes."""
         return not self.model.pooled or self.sweeps < _HARD_SWEEPS
 
     def burn_in_again(self) -> None:

@@ -14,7 +14,7 @@ from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
 from cartsfit.sampler.dynamics import Dynamics
 from cartsfit.sampler.emulator import Emulator, fit_emulator
-from cartsfit.sampler.learning import PersonMoves, Window, joined
+from cartsfit.sampler.learning import PersonMoves, Window, joined, scattered
 from cartsfit.sampler.moves.base import Move, rows_of
 from cartsfit.sampler.moves.collective import Collective
 from cartsfit.sampler.moves.gibbs import gibbs_moves
@@ -69,11 +69,21 @@ class _Carrying(Cycle):
     FEW_PEOPLE = 8
     QUICK = 15.0  # a slowness under which Gibbs updates need little help
     SLOW_PERSON, MOST_TRIES = 2.0, 8
+    EARLIER_SHARE = (
+        0.03  # of the history, from each earlier window: a mode that the chains left stays in reach
+    )
+
+    def __init__(self, model: PopulationModel) -> None:
+        super().__init__(model)
+        self.earlier: list[Floats] = []
 
     def learn(self, target: Target, walkers: Walkers, people: PersonMoves, window: Window) -> None:
         model, (fresh, differential, redraw) = self.model, people
         widening = self.EARLY_WIDENING if window.early else self.LATE_WIDENING
-        *proposals, slowness = learn_proposals(model, window.history, widening)
+        count = int(self.EARLIER_SHARE * window.history.shape[1])
+        history = np.hstack([window.history, *(each[:, :count] for each in self.earlier)])
+        *proposals, slowness = learn_proposals(model, history, widening)
+        self.earlier.append(window.history[:, scattered(window.history.shape[1], 200)])
         normal = joined(
             spare().share(lambda rows: fit_carrier(target, walkers[rows], window.near[rows]), model.people, 4)
         )

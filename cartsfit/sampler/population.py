@@ -16,6 +16,7 @@ from cartsfit.spec.population import PopulationDraws, PopulationPrior
 from cartsfit.spec.priors import Floats
 
 _EXCEPTIONAL_LOG_SD = np.log(2.5)  # above its median
+_MOST_CONDITION, _LEAST_SD_SHARE = 1e10, 1e-6
 
 
 class Population(NamedTuple):
@@ -29,6 +30,12 @@ class Population(NamedTuple):
     def of(self, people: Integers) -> "Population":
         """With a row of means for each of these people."""
         return self if len(self.means) == 1 else self._replace(means=self.means[people])
+
+    @property
+    def computable(self) -> Flags:
+        """[chain]: whether people's densities keep their digits. They lose them if Σ is all but singular."""
+        scales = np.maximum(self.sds, _LEAST_SD_SHARE * np.abs(self.means).max(axis=0))
+        return np.all(np.diagonal(self.precision).T * np.square(scales) < _MOST_CONDITION, axis=0)
 
     def where(self, chains: Flags, other: "Population") -> "Population":
         """This in these chains, and `other` in the rest."""

@@ -166,3 +166,19 @@ def test_with_an_exact_emulator_short_steps_conserve_the_energy():
     jumps = np.abs(trial.state.population.effects - before) / before.std(axis=1, keepdims=True)
     assert (jumps[0] > 0).mean() > 0.97
     assert np.median(jumps) > 0.05
+
+
+@pytest.mark.parametrize(("value", "to"), [(-1, 40.0), (-1, -25.0), (7, -45.0)])
+def test_rounding_takes_no_chain_to_a_singular_population(value, to):
+    class Wild(NonCentred):
+        def _propose(self, state, step, stream):
+            values = self.model.unconstrained(state.population)
+            values[value] = to
+            new = self.model.constrained(values)
+            return new, np.full(CHAINS, 1e9), lambda rows, own: (own.x, np.zeros_like(own.log_prior))
+
+    trial = Trial(Correlated())
+    before = trial.statistics()
+    with np.errstate(all="ignore"):
+        Wild(trial.model, 1.0, None, None).apply(trial.state, Step(trial.target, trial.threads, 0))
+    assert (trial.statistics() == before).all()

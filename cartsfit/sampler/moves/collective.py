@@ -39,6 +39,7 @@ class Collective(ABC):
         parts = step.threads.share(move, step.target.costs)
         log_ratio += np.concatenate([gain for _, _, gain in parts]).sum(axis=0)
         log_ratio += model.log_density(new) - model.log_density(old)
+        log_ratio[~(old.computable & new.computable)] = -np.inf
         moved = accepts(log_ratio, stream)[0]
         if self.adapting:
             proposed = joined([position for _, position, _ in parts])
