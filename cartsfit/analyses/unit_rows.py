@@ -14,6 +14,7 @@ from cartsfit.posterior.averages import Estimate
 from cartsfit.posterior.diagnostics import diagnose
 from cartsfit.posterior.summaries import against_prior, prior_share
 from cartsfit.posterior.valleys import spans_modes
+from cartsfit.sampler.threads import spare
 
 if TYPE_CHECKING:
     from cartsfit.design.marginals import Marginal
@@ -25,15 +26,20 @@ if TYPE_CHECKING:
 _LEAST_CONTRACTION = 1 - math.sqrt(0.5)
 _CONFLICT_TAIL = 0.005
 _PRIOR_DRAWS = 4000
+_MOST_THREADS = 4  # about half of a person's time is Python's
 _HIGHEST_AT_FLOOR = ("half_normal", "half_t", "uniform")  # so a posterior there is no surprise
 
 
 def unit_summary(study: Study, result: UnitResult) -> pd.DataFrame:
     """`study` holds the unit's people and no others."""
-    rng = np.random.default_rng(0)  # the flags should not depend on the run's seed
+
+    def rows(index: int | None) -> pd.DataFrame:
+        rng = np.random.default_rng(0)  # the flags should not depend on the run's seed
+        return _group_rows(study, result, rng) if index is None else _person_rows(study, result, index, rng)
+
+    group = [None] if result.group_draws else []
     with np.errstate(all="ignore"):  # priors draw absurd values
-        tables = [_person_rows(study, result, index, rng) for index in range(len(study.people))]
-        return pd.concat([_group_rows(study, result, rng), *tables] if result.group_draws else tables)
+        return pd.concat(spare().map(rows, [*group, *range(len(study.people))], _MOST_THREADS))
 
 
 def absent_slopes(study: Study, person: Person) -> set[str]:

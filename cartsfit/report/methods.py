@@ -7,6 +7,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cartsfit.design.description import design_notes
+from cartsfit.fitting.features import feature_tapes
+from cartsfit.fitting.units import units_of
 from cartsfit.models.presentation import Subgroup
 from cartsfit.posterior.verdict import LEAST_ESS
 from cartsfit.report.parts import Section, Table, counted
@@ -16,6 +18,8 @@ from cartsfit.report.results import MOST_SUBGROUPS, Results
 _REFERENCES = {
     "Cotter": "Cotter, Roberts, Stuart & White (2013). Statistical Science, 28, 424–446.",
     "Del Moral": "Del Moral, Doucet & Jasra (2006). Journal of the Royal Statistical Society B, 68, 411–436.",
+    "Liu et al": "Liu, Liang & Wong (2000). Journal of the American Statistical Association, 95, 121–134.",
+    "Rasmussen": "Rasmussen (2003). Bayesian Statistics, 7, 651–659.",
     "Margossian": "Margossian et al. (2024). Bayesian Analysis. doi:10.1214/24-BA1453",
     "ter Braak": "Ter Braak & Vrugt (2008). Statistics and Computing, 18, 435–446.",
     "Tierney": "Tierney (1994). Annals of Statistics, 22, 1701–1728.",
@@ -133,12 +137,20 @@ def _moves(results: Results) -> str:
         return f"It used differential-evolution MCMC (Turner et al., 2013), with migration in burn-in{gibbs}."
     searched = _by_this_sampler(results) and not study.model.unimodal
     search = ", and each person's posterior was searched for modes by basin hopping" * searched
-    groups = " Group parameters had Gibbs updates and Crank–Nicolson moves (Cotter et al., 2013)." * pooled
+    if pooled and _by_this_sampler(results) and feature_tapes(study.subset(units_of(study)[0].people)):
+        others = (
+            "multiple tries of those (Liu et al., 2000), and Hamiltonian trajectories that followed a"
+            " quadratic emulator of the likelihood and were accepted by the likelihood itself"
+            " (Rasmussen, 2003)"
+        )
+        groups = " Group parameters also had Gibbs updates."
+    else:
+        others = "and differential evolution (ter Braak & Vrugt, 2008)"
+        groups = " Group parameters had Gibbs updates and Crank–Nicolson moves (Cotter et al., 2013)."
     return (
         "Four ensembles of chains were started independently by sequential Monte Carlo (Del Moral et al.,"
         f" 2006){search}. The Metropolis–Hastings moves included independence proposals from a mixture of t"
-        " densities (Tierney, 1994) and differential evolution (ter Braak & Vrugt, 2008), which were adapted"
-        f" in burn-in only.{groups}"
+        f" densities (Tierney, 1994), {others}. They were adapted in burn-in only.{groups if pooled else ''}"
     )
 
 

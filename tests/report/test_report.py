@@ -302,6 +302,20 @@ def test_the_methods_say_how_trials_were_scored(tmp_path, keys, said, unsaid):
     assert all(words in paragraph for words in said) and unsaid not in paragraph, paragraph
 
 
+@pytest.mark.parametrize(
+    ("games", "said", "unsaid"), [(2, "Rasmussen", "Cotter"), (1, "Cotter", "Rasmussen")]
+)
+def test_the_methods_name_the_moves_that_ran(tmp_path, games, said, unsaid):
+    keys = {"model": "task_switching", "pooling": "group"}
+    simulate(write_spec(tmp_path, **keys, simulate={"groups": {"all": 2}, "games": games}))
+    spec = write_spec(
+        tmp_path, **keys, sampler={"chains": 8, "burn_in": 0, "iterations": 8, "max_iterations": 8}
+    )
+    run("fit", spec, "-j", 1, "--allow-unconverged")
+    text = str(page.methods(Results(open_results(load_spec(spec)))).parts)
+    assert said in text and unsaid not in text
+
+
 def test_people_whom_the_screening_noted_are_named(tmp_path):
     truth = simulate(write_spec(tmp_path, **CAR, simulate={"groups": {"all": 3}}))
     trials = pl.read_parquet(tmp_path / "trials.parquet")
