@@ -13,39 +13,39 @@ from cartsfit.spec.priors import Floats
 from cartsfit.trials import Person
 
 # An emulator's fit grows with the cube of these, and soon costs more than it saves.
-_MOST_CELLS, _MOST_SLOPES = 3, 12
+_MOST_STRATA, _MOST_SLOPES = 3, 12
 
 
 def feature_tapes(study: Study) -> Tapes | None:
-    """A *cell* is those of a person's trials, such as a session's, on which the steady parameters are alike.
+    """A *stratum*, such as a session, is a person's trials on which the steady parameters are alike.
 
-    Each has features of its own. A slope that varies inside a cell is a feature as it stands.
+    Each has features of its own. A slope that varies inside a stratum is a feature as it stands.
     """
     if type(study.model).features is Model.features:
         return None
-    cells = [_cells(study, person) for person in study.people]
-    if any(len(means) > _MOST_CELLS or varying.sum() > _MOST_SLOPES for means, varying in cells):
+    strata = [_strata(study, person) for person in study.people]
+    if any(len(means) > _MOST_STRATA or varying.sum() > _MOST_SLOPES for means, varying in strata):
         return None
-    formulas = [partial(_formula, study, row, *own) for row, own in enumerate(cells)]
+    formulas = [partial(_formula, study, row, *own) for row, own in enumerate(strata)]
     with np.errstate(all="ignore"):
         tapes = Tapes.of(formulas, len(study.unit_design.coordinates))
     return tapes if tapes.parts.any() else None
 
 
-def _cells(study: Study, person: Person) -> tuple[Floats, Any]:
-    """Each cell's mean weights, as [cell, slope], and which slopes' weights vary inside one."""
+def _strata(study: Study, person: Person) -> tuple[Floats, Any]:
+    """Each stratum's mean weights, as [stratum, slope], and which slopes' weights vary inside one."""
     slopes = study.model.slopes
     weights = slopes.weights(study.model.formula_rows(person, ()))
     steady = np.array([not study.parameter(name).by_trial for name in slopes.parameters], bool)
-    distinct, cell = patterns_of(weights[:, steady])
-    if len(distinct) > _MOST_CELLS:
+    distinct, stratum = patterns_of(weights[:, steady])
+    if len(distinct) > _MOST_STRATA:
         return distinct, steady
-    means = np.array([weights[cell == each].mean(axis=0) for each in range(len(distinct))])
-    return means, ~np.isclose(weights, means[cell]).all(axis=0)
+    means = np.array([weights[stratum == each].mean(axis=0) for each in range(len(distinct))])
+    return means, ~np.isclose(weights, means[stratum]).all(axis=0)
 
 
-def _formula(study: Study, row: int, cells: Floats, varying: Any, x: list[Any]) -> list[list[Any]]:
-    """The features that all cells share, and then each cell's."""
+def _formula(study: Study, row: int, strata: Floats, varying: Any, x: list[Any]) -> list[list[Any]]:
+    """The features that all strata share, and then each stratum's."""
     person, design, owners = study.people[row], study.unit_design, study.model.slopes.parameters
     values: list[Any] = [0.0] * len(study.names)
     linked = values.copy()
@@ -64,7 +64,7 @@ def _formula(study: Study, row: int, cells: Floats, varying: Any, x: list[Any]) 
             values[place] = study.natural(person, study.names[place], linked[place])
     slopes = linked[len(linked) - len(owners) :]
 
-    def of_cell(weights: Floats) -> list[Any]:
+    def of_stratum(weights: Floats) -> list[Any]:
         own = dict(zip(study.names, values, strict=True))
         for name in dict.fromkeys(owners):
             shift = _combined(weights * np.equal(owners, name), slopes)
@@ -75,7 +75,7 @@ def _formula(study: Study, row: int, cells: Floats, varying: Any, x: list[Any]) 
         *(slopes[k] for k in np.flatnonzero(varying)),
         *(own for each, own in zip(design.coordinates, x, strict=True) if not each.pooled),
     ]
-    return [shared, *map(of_cell, cells)]
+    return [shared, *map(of_stratum, strata)]
 
 
 def _combined(weights: Floats, terms: list[Any]) -> Any:

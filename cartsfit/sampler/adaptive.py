@@ -23,6 +23,7 @@ _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which p
 # accepted more.
 _EARLY_REACH, _LATE_REACH = 8.0, 3.5
 _OLDER_SHARE = 0.15  # of each sample, so that a tail that no chain is in just now is not forgotten
+_MOST_POINTS = 1_200_000  # over all people, which bounds the memory
 _SEARCH = _REFITS[1]  # a group's modes are searched for once its population has about settled
 
 
@@ -106,14 +107,18 @@ class Adaptive(Chains):
         floors = np.array([min((mode.floor for mode in own), default=np.inf) for own in self.modes])
         self.state.walkers.rescue_stragglers(self.chains, floors)
 
+    def _points_to_learn_from(self, last: bool) -> int:
+        """For each person. Few people have harder shapes, and a group's last proposals matter most."""
+        usual = 48_000 if self.sweeps > 1 else 24_000
+        in_all = _MOST_POINTS if last and self.model.pooled else usual
+        return int(np.clip(in_all // self.model.people, 2000, 6000))
+
     def _adapt(self, target: Target, threads: Threads) -> None:
         model, walkers = self.model, self.state.walkers
         done = self.iteration + 1 - (self.burn_in_ends - self.burn_in)
         edges = [0, *(round(share * self.burn_in) for share in _REFITS)]
         start, end = max(edge for edge in edges if edge < done), min(edge for edge in edges if edge >= done)
-        # To learn from. Few people have harder shapes, and the last proposals matter most.
-        plenty = model.pooled and end == self.burn_in
-        points = min(max(24_000 * (2 if self.sweeps > 1 else 1) // target.people, 2000, 6000 * plenty), 6000)
+        points = self._points_to_learn_from(last=end == self.burn_in)
         if (end - done) % max((end - start) * self.chains // points, 1) == 0:
             values = model.unconstrained(self.state.population)
             self.recent.append((walkers.x[..., : self.chains].copy(), values[:, : self.chains].copy()))
@@ -125,13 +130,9 @@ class Adaptive(Chains):
         sample = within_reach(sample, typical, _EARLY_REACH if early else _LATE_REACH)
         self.recent, self.older = [], sample[..., scattered(sample.shape[-1], int(_OLDER_SHARE * points))]
         people = PersonMoves.learn(sample, self.modes, typical, self.keys, self.iteration + 1, threads)
-        near, multimodal = (
-            within_reach(recent, typical, _LATE_REACH),
-            np.array([len(own) > 1 for own in self.modes]),
-        )
-        window = Window(
-            recent, near, history, early, self.sweeps > 1, multimodal, slowness_of(recent, self.chains)
-        )
+        near, slowness = within_reach(recent, typical, _LATE_REACH), slowness_of(recent, self.chains)
+        multimodal = np.array([len(own) > 1 for own in self.modes])
+        window = Window(recent, near, history, early, self.sweeps > 1, multimodal, slowness)
         self.cycle.learn(target, walkers, people, window)
         if end == self.burn_in:
             return

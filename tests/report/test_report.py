@@ -311,8 +311,8 @@ def test_the_methods_name_the_moves_that_ran(tmp_path, games, said, unsaid):
     spec = write_spec(
         tmp_path, **keys, sampler={"chains": 8, "burn_in": 0, "iterations": 8, "max_iterations": 8}
     )
-    run("fit", spec, "-j", 1, "--allow-unconverged")
-    text = str(page.methods(Results(open_results(load_spec(spec)))).parts)
+    run("fit", spec.path, "-j", 1, "--allow-unconverged")
+    text = str(page.methods(Results(open_results(spec))).parts)
     assert said in text and unsaid not in text
 
 

@@ -131,7 +131,10 @@ class TaskSwitching(SwitchingPresentation, RaceModel):
         return [{f"gamma_{curve}": (0.0,), f"delta_{curve}": rates} for curve in "vugh"]
 
     def features(self, person: Person, values: Mapping[str, Any]) -> Sequence[Any]:
-        return features(values, self.games(person)) if self.options.practice != "none" else ()
+        if self.options.practice == "none":
+            return ()
+        added = {each.name for each in self.parameters} - {each.name for each in PARAMETERS}  # by a subclass
+        return [*features(values, self.games(person)), *(values[name] for name in sorted(added))]
 
     def ratios(self, person: Person, values: Mapping[str, Floats]) -> dict[str, Floats]:
         return derived.ratios(self, values, self.games(person))
