@@ -25,7 +25,7 @@ from cartsfit.spec.priors import Floats
 _SECONDS_PER_ADVANCE = 0.25
 _FIRST_EARLY_VERDICT = 96  # iterations after burn-in
 _MENDABLE = 0.85  # of the ESS that is needed
-_SAFETY = 2.0  # a short run's ESS promises too much
+_SAFETY = 3.0  # an ESS of a few times the number of chains can hide a far slower mode
 _START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
 
 
