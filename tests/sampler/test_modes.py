@@ -105,11 +105,10 @@ class Distant(Known):
 
 
 @pytest.mark.parametrize("place", [13, 15.5, 17, 20])
-def test_a_population_with_two_modes_comes_out_right_or_fails(place):
-    """The mass passes from one mode to the other near 16.6, where chains seldom cross."""
+def test_a_population_with_two_modes_comes_out_right(place):
+    """The mass passes from one mode to the other near 16.6. At 17 the lesser one holds 1%."""
     target = Distant(place)
     chains, draws = run(Adaptive, target, burn_in=300, iterations=600)
     means = np.stack([draw.population.effects[0] for draw in draws], axis=-1)
-    converged = judge({"mean": means}, chains.ensembles, {}).converged
-    assert converged or place in (15.5, 17)
-    assert not converged or means.mean() == pytest.approx(target.mean_by_quadrature(), abs=0.1)
+    assert judge({"mean": means}, chains.ensembles, {}).converged
+    assert means.mean() == pytest.approx(target.mean_by_quadrature(), abs=0.1)
