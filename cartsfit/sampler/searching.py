@@ -36,7 +36,8 @@ class _Effort:
     most_modes: int
 
 
-# A population holds its people together, which leaves them few modes.
+# A population holds its people together, which leaves them few modes. But a model that offers jumps expects
+# some, and its people need as many hops as a lone person does.
 _ALONE, _POOLED = _Effort(12, 32, 800, 8), _Effort(4, 8, 0, 3)
 
 
@@ -113,9 +114,10 @@ class PersonSearch:
         self.peaks.sort(key=lambda peak: -peak.log_mass)
         fresh = next((peak for peak in self._heavy() if peak.height not in self.left), None)
         self.left += [fresh.height] if fresh else []
-        hopper = Hopper(self.person, self.peaks, self._prior(target), density, target.jumps, self.rng)
+        hops = _ALONE.hops if target.jumps.offered(self.person) else self.effort.hops
+        hopper = Hopper(self.person, self.peaks, self._prior(target, hops), density, target.jumps, self.rng)
         known = len(self.peaks)
-        self._climb(density, *hopper.hops(self.effort.hops, fresh))
+        self._climb(density, *hopper.hops(hops, fresh))
         found = bool(softmax([peak.log_mass for peak in self.peaks])[known:].sum() > _FIND)
         self.finds, self.idle = self.finds + found, 0 if found else self.idle + 1
         self.rounds += 1
@@ -144,8 +146,8 @@ class PersonSearch:
             if not on_a_slope(density, end, self.peaks):
                 self.peaks.append(measured(density, end))
 
-    def _prior(self, target: Target) -> Floats:
-        count, means = CANDIDATES * target.dimensions * self.effort.hops, self.population.means[0, :, :1]
+    def _prior(self, target: Target, hops: int) -> Floats:
+        count, means = CANDIDATES * target.dimensions * hops, self.population.means[0, :, :1]
         pooled = means + self.population.root[..., 0].copy() @ self.rng.normal(size=(len(means), count))
         return np.concatenate([pooled, target.draw_unpooled(self.person, self.rng, count)]).T.copy()
 
