@@ -69,9 +69,8 @@ class _Carrying(Cycle):
     FEW_PEOPLE = 8
     QUICK = 15.0  # a slowness under which Gibbs updates need little help
     SLOW_PERSON, MOST_TRIES = 2.0, 8
-    EARLIER_SHARE = (
-        0.03  # of the history, from each earlier window: a mode that the chains left stays in reach
-    )
+    # Of the history, from each earlier window: a mode that the chains have left stays in reach.
+    EARLIER_SHARE = 0.03
 
     def __init__(self, model: PopulationModel) -> None:
         super().__init__(model)
@@ -95,20 +94,8 @@ class _Carrying(Cycle):
         if model.people <= self.FEW_PEOPLE:
             self.moves = fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, other
         elif slowness > self.QUICK or window.early:
-            self.moves = (
-                fresh,
-                carry,
-                other,
-                fresh,
-                carry,
-                redraw,
-                near,
-                carry,
-                other,
-                differential,
-                fresh,
-                carry,
-            )
+            half = fresh, carry, other, fresh, carry, redraw
+            self.moves = *half, near, carry, other, differential, fresh, carry
         else:
             slow = window.slowness > self.SLOW_PERSON
             tries = np.where(slow, np.minimum(2 * np.round(window.slowness), self.MOST_TRIES), 1).astype(int)

@@ -1,4 +1,4 @@
-"""Learns the landscape and the masses of Hamiltonian moves, and runs their trajectories."""
+"""Learns the coordinates and the masses of Hamiltonian moves, and runs their trajectories."""
 
 from typing import NamedTuple
 
@@ -93,7 +93,7 @@ def _people(
     information = np.maximum(1 / (pooled.var(axis=-1) + 1e-12) - precision, 0)
     pull = pooled.mean(axis=-1) * (information + precision) - typical.means * precision
     design = model.prior.covariates[:, model.prior.effects[:, 1]]
-    return People(tapes, emulator, *(singles(each) for each in (information, pull, design)))
+    return People(tapes, emulator, *map(singles, (information, pull, design)))
 
 
 def _restricted(inverse_root: Floats, moving: Integers) -> tuple[Floats, Floats]:
