@@ -94,8 +94,8 @@ class _Carrying(Cycle):
         if model.people <= self.FEW_PEOPLE:
             self.moves = fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, other
         elif slowness > self.QUICK or window.early:
-            half = fresh, carry, other, fresh, carry, redraw
-            self.moves = *half, near, carry, other, differential, fresh, carry
+            first = fresh, carry, other, fresh, carry, redraw
+            self.moves = *first, near, carry, other, differential, fresh, carry
         else:
             slow = window.slowness > self.SLOW_PERSON
             tries = np.where(slow, np.minimum(2 * np.round(window.slowness), self.MOST_TRIES), 1).astype(int)
