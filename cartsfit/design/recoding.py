@@ -1,5 +1,6 @@
 """Between a parameter's coordinates, which its priors are written on, and a person's values."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import NDArray
 
 from cartsfit.design.products import orthogonal
 from cartsfit.design.submodel import Submodel
-from cartsfit.spec.links import IDENTITY, LOG, LOGIT, Link
+from cartsfit.lanes import WIDTH, as_lanes, clip, compiled, log, maximum, where
+from cartsfit.lanes.maths import within_bounds
+from cartsfit.spec.links import Link
 from cartsfit.spec.priors import Floats
 
 # A small group's people can wander far along a plateau, where exp would give 0 or infinity and so a NaN.
@@ -55,22 +58,42 @@ class Recoding:
 
     def __init__(self, places: Sequence[int], matrix: Floats, links: Sequence[Link]) -> None:
         """`links` are each person's."""
-        self.places, self.matrix = list(places), matrix
-        self.standard = {link.name: link for link in (IDENTITY, LOG, LOGIT)}[links[0].name]
-        self.offsets, self.spans = np.array([link.placement for link in links]).T[..., None]
+        self.places, self.matrix = np.array(places), matrix
+        self.bounds = np.array([(link.low, link.high) for link in links], float)
 
     def linked(self, people: NDArray[np.int64], values: Floats) -> Floats:
         """values[row, value, draw] to [row, place, draw]."""
-        own = values[:, self.places]
-        if self.standard.name != "identity":
-            with np.errstate(invalid="ignore"):
-                first = self.standard.linked((own[:, 0] - self.offsets[people]) / self.spans[people])
-            own[:, 0] = np.fmin(np.fmax(first, -FARTHEST), FARTHEST)
-        return self.matrix @ own
+        return self._recoded(people, values, False)
 
     def apply(self, people: NDArray[np.int64], values: Floats) -> None:
-        own = self.linked(people, values)
-        if self.standard.name != "identity":
-            first = self.standard.natural(own[:, 0].clip(-FARTHEST, FARTHEST))
-            own[:, 0] = self.offsets[people] + self.spans[people] * first
-        values[:, self.places] = own
+        values[:, self.places] = self._recoded(people, values, True)
+
+    def _recoded(self, people: NDArray[np.int64], values: Floats, natural: bool) -> Floats:
+        given, matrix = (np.require(each, float, "CW") for each in (values, self.matrix))
+        return _recode(given, self.places, matrix, self.bounds[people], natural)[..., : values.shape[-1]]
+
+
+@compiled
+def _recode(
+    values: Floats, places: NDArray[np.int64], matrix: Floats, bounds: Floats, natural: bool
+) -> Floats:
+    draws = values.shape[-1]
+    given = np.zeros((len(places), -(-draws // WIDTH) * WIDTH))
+    found = np.zeros((len(values), len(matrix), given.shape[-1]))
+    before, after = as_lanes(given), as_lanes(found)
+    for row in range(len(values)):
+        for index, place in enumerate(places):
+            for draw in range(draws):
+                given[index, draw] = values[row, place, draw]
+        low, high = bounds[row, 0], bounds[row, 1]
+        for pack in range(before.shape[1]):
+            if low > -math.inf:
+                above = before[0, pack] - low
+                odds = above if high == math.inf else above / maximum(high - before[0, pack], 0.0)
+                before[0, pack] = where(odds > 0, clip(log(odds), -FARTHEST, FARTHEST), -FARTHEST)
+            for i in range(len(matrix)):
+                for j in range(len(places)):
+                    after[row, i, pack] += matrix[i, j] * before[j, pack]
+            if natural and low > -math.inf:
+                after[row, 0, pack] = within_bounds(clip(after[row, 0, pack], -FARTHEST, FARTHEST), low, high)
+    return found

@@ -8,7 +8,8 @@ import numpy as np
 
 from cartsfit.design.marginals import Marginal
 from cartsfit.design.recoding import FARTHEST
-from cartsfit.lanes import as_lanes, clip, compiled, exp, padded
+from cartsfit.lanes import as_lanes, clip, compiled, padded
+from cartsfit.lanes.maths import within_bounds
 from cartsfit.sampler.target import Integers
 from cartsfit.spec.priors import Floats
 
@@ -40,5 +41,4 @@ def _make_natural(x: Any, bounds: Floats, farthest: Floats) -> None:
             low, high = bounds[row, k, 0], bounds[row, k, 1]
             for pack in range(values.shape[2] if low > -math.inf else 0):
                 linked = clip(values[row, k, pack], -farthest[k], farthest[k])
-                above = exp(linked) if high == math.inf else (high - low) / (1.0 + exp(-linked))
-                values[row, k, pack] = low + above
+                values[row, k, pack] = within_bounds(linked, low, high)

@@ -31,7 +31,7 @@ from cartsfit.trials import Column, Person, Source, Trials, open_source, read_tr
 from cartsfit.trials.source import IDENTIFIERS
 
 # Raise it with any change to what a seed draws, to the convergence rules or to what a checkpoint holds.
-SAMPLER_VERSION = 6
+SAMPLER_VERSION = 7
 
 
 @dataclass(frozen=True)

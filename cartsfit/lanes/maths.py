@@ -138,6 +138,12 @@ def _power(base: Any, power: Any) -> Any:
 
 
 @inline
+def within_bounds(x: Lanes, low: float, high: float) -> Lanes:
+    """The inverse of the log link above `low`, or of the logit link if `high` is finite too."""
+    return low + (exp(x) if high == math.inf else (high - low) / (1.0 + exp(-x)))
+
+
+@inline
 def sin_pi(x: Lanes) -> Lanes:
     """sin(pi x) for |x| <= 1/2."""
     return x * sine_series(x * x)

@@ -4,12 +4,13 @@ ESS and split R-hat follow Vehtari et al. (2021), nested R-hat Margossian et al.
 superchains are the ensembles here.
 """
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtrc, ndtri, stdtr
 
+from cartsfit.posterior.autocorrelation import effective_size
+from cartsfit.posterior.ranks import normal_scores
 from cartsfit.sampler.threads import spare
 
 LEAST_DRAWS = 4  # a chain is split in two, and each half needs a variance
@@ -52,14 +53,12 @@ def _diagnose_block(draws: np.ndarray, members: np.ndarray) -> Diagnostics:
     count, chains, length = draws.shape
     half = length // 2
     halves = np.concatenate([draws[..., :half], draws[..., -half:]], axis=1)
-    scores, ordered = _normal_scores(halves)
-    size = ordered.shape[1]
-    median = (ordered[:, size // 2 - 1] + ordered[:, size // 2]) / 2
-    folded, _ = _normal_scores(np.abs(halves - median[:, None, None]))
-    tails = [_ess((halves <= ordered[:, int(p * (size - 1)), None, None]).astype(float)) for p in _TAILS]
+    both, cuts = normal_scores(halves, _TAILS)
+    scores = both[0]
+    tails = [effective_size((halves <= cut[:, None, None]).astype(float)) for cut in cuts]
 
-    both = np.stack([scores, folded])
-    means, variances = both.mean(-1), both.var(-1, ddof=1)
+    means = both.mean(-1)
+    variances = (np.vecdot(both, both) - half * np.square(means)).clip(0) / (half - 1)
     chain_means = means.reshape(2, count, 2, chains).mean(2)
     if members.shape[1] == 1:
         rhat = np.sqrt(means.var(-1, ddof=1) / variances.mean(-1) + (half - 1) / half)
@@ -72,51 +71,7 @@ def _diagnose_block(draws: np.ndarray, members: np.ndarray) -> Diagnostics:
     strays = np.maximum(
         _trapped(scores.reshape(count, 2, chains, half), chain_means[0]), _apart(half_means[0])
     )
-    return Diagnostics(_ess(scores), np.fmin(*tails), np.fmax(*rhat), agreement, steadiness, strays)
-
-
-@lru_cache(maxsize=4)
-def _score_of_half_rank(size: int) -> np.ndarray:
-    return ndtri((np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4))
-
-
-def _normal_scores(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each parameter's ranks (ties averaged) as normal quantiles, and its sorted draws."""
-    count, size = len(draws), draws[0].size
-    order = np.argsort(draws.reshape(count, size), axis=1) + size * np.arange(count)[:, None]
-    ordered = draws.ravel()[order]
-    begins = np.ones((count, size), bool)
-    begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    first = np.flatnonzero(begins)
-    tied = np.diff(first, append=count * size)
-    scores = np.empty(count * size)
-    scores[order.ravel()] = np.repeat(_score_of_half_rank(size)[2 * (first % size) + tied - 1], tied)
-    return scores.reshape(draws.shape), ordered
-
-
-def _ess(draws: np.ndarray) -> np.ndarray:
-    """Effective sample size by Geyer's initial monotone sequence."""
-    count, chains, length = draws.shape
-    means = draws.mean(-1, keepdims=True)
-    padded = 1 << (2 * length - 1).bit_length()
-    spectrum = np.fft.rfft(draws - means, padded).view(float)
-    squares = np.einsum("pcf,pcf->pf", spectrum, spectrum)
-    covariance = np.fft.irfft(squares[:, ::2] + squares[:, 1::2], padded)[:, :length] / (chains * length)
-    within = covariance[:, :1] * length / (length - 1)
-    total = covariance[:, :1] + means.var(1, ddof=1)
-
-    # Always count lag 1: otherwise the shortest chains would look better than independent draws.
-    pairs = max(1, (length - 3) // 2)
-    correlation = np.zeros((count, length + 2))
-    correlation[:, :length] = 1 - (within - covariance) / total
-    correlation[:, 0] = 1
-    even = correlation[:, : 2 * pairs + 1 : 2]
-    sums = even + correlation[:, 1 : 2 * pairs + 2 : 2]
-    counted = np.logical_and.accumulate(sums[:, :-1] > 0, axis=1)
-    last = np.arange(count), counted.sum(1)
-    rest = np.where((even[last] > 0) | (sums[last] >= 0), even[last], 0)
-    time = 2 * (np.minimum.accumulate(sums[:, :-1], axis=1) * counted).sum(1) - 1 + rest
-    return chains * length / np.maximum(time, 1 / np.log10(chains * length))
+    return Diagnostics(effective_size(scores), np.fmin(*tails), np.fmax(*rhat), agreement, steadiness, strays)
 
 
 def _ensemble_moments(means: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,8 +13,8 @@ from cartsfit.sampler.annealing import LARGE_GROUP
 from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
 from cartsfit.sampler.dynamics import Dynamics
-from cartsfit.sampler.emulator import Emulator, fit_emulator
-from cartsfit.sampler.learning import PersonMoves, Window, joined, scattered
+from cartsfit.sampler.emulator import Emulator, fit_emulator, points_needed
+from cartsfit.sampler.learning import LATE_REACH, PersonMoves, Window, joined, scattered, within_reach
 from cartsfit.sampler.moves.base import Move, rows_of
 from cartsfit.sampler.moves.collective import Collective
 from cartsfit.sampler.moves.gibbs import gibbs_moves
@@ -22,6 +22,7 @@ from cartsfit.sampler.moves.hamiltonian import GroupHamiltonian, PersonHamiltoni
 from cartsfit.sampler.moves.multiple_try import MultipleTry
 from cartsfit.sampler.moves.noncentred import NonCentred
 from cartsfit.sampler.population import PopulationModel
+from cartsfit.sampler.tails import learn_tails
 from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import spare
@@ -68,7 +69,6 @@ class _Carrying(Cycle):
     # Few people leave the population's SDs heavy-tailed, and only redraws reach far into them.
     FEW_PEOPLE = 8
     QUICK = 15.0  # a slowness under which Gibbs updates need little help
-    SLOW_PERSON, MOST_TRIES = 2.0, 8
     # Of the history, from each earlier window: a mode that the chains have left stays in reach.
     EARLIER_SHARE = 0.03
 
@@ -83,8 +83,9 @@ class _Carrying(Cycle):
         history = np.hstack([window.history, *(each[:, :count] for each in self.earlier)])
         *proposals, slowness = learn_proposals(model, history, widening)
         self.earlier.append(window.history[:, scattered(window.history.shape[1], 200)])
+        sample = within_reach(window.sample, model.typical(window.history), LATE_REACH)
         normal = joined(
-            spare().share(lambda rows: fit_carrier(target, walkers[rows], window.near[rows]), model.people, 4)
+            spare().share(lambda rows: fit_carrier(target, walkers[rows], sample[rows]), model.people, 4)
         )
         scales = [move.scale for move in self.collective] or self.FIRST_SCALES
         joint, focused = (NonCentred(model, *each, normal) for each in zip(scales, proposals, strict=True))
@@ -93,15 +94,14 @@ class _Carrying(Cycle):
         near = replace(fresh, kept=self.KEPT)
         if model.people <= self.FEW_PEOPLE:
             self.moves = fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, other
-        elif slowness > self.QUICK or window.early:
+        elif not window.last:
             first = fresh, carry, other, fresh, carry, redraw
             self.moves = *first, near, carry, other, differential, fresh, carry
         else:
-            slow = window.slowness > self.SLOW_PERSON
-            tries = np.where(slow, np.minimum(2 * np.round(window.slowness), self.MOST_TRIES), 1).astype(int)
-            tried = MultipleTry(fresh, tries) if slow.any() else fresh
-            half = fresh, near, carry, tried, differential
-            self.moves = *half, fresh, carry, redraw, *half[:-1], fresh, near, other
+            tails = learn_tails(target, model, walkers, people, window)
+            again = carry if slowness > self.QUICK else fresh
+            first = fresh, carry, tails, again, fresh, differential, tails, again
+            self.moves = *first, near, fresh, carry, tails, redraw, fresh, other, tails
 
 
 class _Hamiltonian(Cycle):
@@ -123,11 +123,13 @@ class _Hamiltonian(Cycle):
         self.seen: list[Floats] = []
 
     def learn(self, target: Target, walkers: Walkers, people: PersonMoves, window: Window) -> None:
-        model, tapes = self.model, self.tapes
+        model, tapes, needed = self.model, self.tapes, points_needed(self.tapes)
 
         def fit(rows: slice) -> Emulator:
             seen = [each[rows] for each in self.seen]
-            return fit_emulator(target, rows_of(tapes, rows), walkers[rows], window.sample[rows], seen)
+            return fit_emulator(
+                target, rows_of(tapes, rows), walkers[rows], window.sample[rows], seen, needed
+            )
 
         emulator = joined(spare().share(fit, model.people, most=4))
         dynamics = Dynamics.learn(model, tapes, emulator, window.sample, window.history)
@@ -141,7 +143,7 @@ class _Hamiltonian(Cycle):
         )
         hard = window.multimodal | (window.slowness > self.SLOW_PERSON)
         tried = MultipleTry(
-            people.independence, np.where(hard, self.TRIES_AMONG_MODES, self.TRIES), (tapes, emulator)
+            people.independence, np.where(hard, self.TRIES_AMONG_MODES, self.TRIES), tapes, emulator
         )
         person = PersonHamiltonian(whole)
         self.gibbs, self.collective = gibbs_moves(model, _OVERRELAXATION), (whole, weak, weakest)

@@ -55,11 +55,14 @@ def _terms(parts: Any) -> Any:
 
 
 def fit_emulator(
-    target: Target, tapes: Tapes, walkers: Walkers, sample: Floats, seen: Sequence[Floats]
+    target: Target, tapes: Tapes, walkers: Walkers, sample: Floats, seen: Sequence[Floats], needed: int
 ) -> Emulator:
-    """For these walkers' rows, from new points near the sample's and some as `scored` gives them."""
+    """For these walkers' rows, from new points near the sample's and some as `scored` gives them.
+
+    `needed` is the whole group's `points_needed`, so that no fit depends on how rows are shared out.
+    """
     known = sum(each.shape[-1] for each in seen)
-    count = max(points_needed(target.features or tapes) // 3 - known, _LEAST_NEW_POINTS)
+    count = max(needed // 3 - known, _LEAST_NEW_POINTS)
     count += -(count + known) % _PACK
     x = np.ascontiguousarray(sample[..., np.resize(scattered(sample.shape[-1], count), count)])
     x += _JITTER * (np.roll(x, 1, axis=-1) - np.roll(x, 2, axis=-1))

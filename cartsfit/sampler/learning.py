@@ -14,25 +14,35 @@ from cartsfit.sampler.population import TypicalPopulation
 from cartsfit.sampler.streams import Keys, Stream
 from cartsfit.sampler.surrogate import Surrogate
 from cartsfit.sampler.target import Flags, Integers
-from cartsfit.sampler.threads import Threads
+from cartsfit.sampler.threads import spare
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _ARCHIVE_POINTS = 1000
 _POINTS_PER_COMPONENT = 50  # for each coordinate
 _MOST_COMPONENTS = 8
+# In the population's SDs. Early proposals reach far, to give distant modes their weight; late ones are
+# accepted more.
+EARLY_REACH, LATE_REACH = 8.0, 3.5
 
 
 class Window(NamedTuple):
     """The stretch of burn-in since proposals were last learned."""
 
     sample: Floats  # [person, coordinate, point]
-    near: Floats  # the same, less what lies far out on a plateau
     history: Floats  # [value, point]: the population's unconstrained values
     early: bool
+    last: bool
     hard: bool  # whether an earlier run has failed its verdict
     multimodal: Flags  # [person]
-    slowness: Floats  # [person]
+    chains: int
+
+    @property
+    def slowness(self) -> Floats:
+        """Each person's longest autocorrelation time over the median person's, by the chains' means."""
+        means = self.sample.reshape(*self.sample.shape[:2], -1, self.chains).mean(axis=2)
+        longest = (means.var(axis=-1) / (self.sample.var(axis=-1) + 1e-300)).max(axis=1) + 1e-9
+        return longest / np.median(longest)
 
 
 class PersonMoves(NamedTuple):
@@ -48,33 +58,38 @@ class PersonMoves(NamedTuple):
         typical: TypicalPopulation,
         keys: Keys,
         step: int,
-        threads: Threads,
     ) -> "PersonMoves":
         """From sample[person, coordinate, point], and each person's modes once they are known."""
-        people, dimensions, points = sample.shape
-        components = int(
-            np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
-        )
 
-        def fit(rows: slice) -> tuple[Surrogate, Warp, Archive, Ridges]:
-            # Sums round according to the layout in memory, which a checkpoint does not keep.
+        def fit(rows: slice) -> tuple[Archive, Ridges]:
             own = np.ascontiguousarray(sample[rows])
-            stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
-            warp = straight_between_modes(Warp.of(own, len(typical.covariance)), modes[rows])
-            normals = fit_normals(warp.forward(own)[0], components, stream)
-            if any(modes):
-                normals = with_modes(normals, modes[rows], warp, max(map(len, modes)))
-            mixture = Surrogate.of(normals, typical._replace(means=typical.means[rows]))
-            return (
-                mixture,
-                warp,
-                Archive.of(own[..., scattered(points, _ARCHIVE_POINTS)]),
-                Ridges.of(own, typical),
-            )
+            return Archive.of(own[..., scattered(own.shape[-1], _ARCHIVE_POINTS)]), Ridges.of(own, typical)
 
-        parts = zip(*threads.share(fit, people, most=4), strict=True)
-        mixture, warp, archive, ridges = map(joined, parts)
-        return cls(Independence(mixture, warp), Differential(archive), Redraw(ridges))
+        archive, ridges = map(joined, zip(*spare().share(fit, len(sample), most=4), strict=True))
+        independence = fit_independence(sample, modes, typical, keys, step)
+        return cls(independence, Differential(archive), Redraw(ridges))
+
+
+def fit_independence(
+    sample: Floats, modes: Sequence[Sequence[Mode]], typical: TypicalPopulation, keys: Keys, step: int
+) -> Independence:
+    people, dimensions, points = sample.shape
+    components = int(
+        np.clip(points // (_POINTS_PER_COMPONENT * dimensions), 1, min(dimensions + 1, _MOST_COMPONENTS))
+    )
+
+    def fit(rows: slice) -> tuple[Surrogate, Warp]:
+        # Sums round according to the layout in memory, which a checkpoint does not keep.
+        own = np.ascontiguousarray(sample[rows])
+        stream = Stream(~keys[rows], step, 16)  # ~: apart from the moves' streams
+        warp = straight_between_modes(Warp.of(own, len(typical.covariance)), modes[rows])
+        normals = fit_normals(warp.forward(own)[0], components, stream)
+        if any(modes):
+            normals = with_modes(normals, modes[rows], warp, max(map(len, modes)))
+        return Surrogate.of(normals, typical._replace(means=typical.means[rows])), warp
+
+    mixture, warp = map(joined, zip(*spare().share(fit, people, most=4), strict=True))
+    return Independence(mixture, warp)
 
 
 def joined(parts: Any) -> Any:
@@ -95,10 +110,3 @@ def within_reach(sample: Floats, typical: TypicalPopulation, reach: float) -> Fl
     near = distance <= np.maximum(reach, np.median(distance, axis=1, keepdims=True))
     kept = np.array([np.resize(np.flatnonzero(own), len(own)) for own in near])
     return np.take_along_axis(sample, kept[:, None], axis=-1)
-
-
-def slowness_of(sample: Floats, chains: int) -> Floats:
-    """Each person's longest autocorrelation time over the median person's, by the chains' means."""
-    means = sample.reshape(*sample.shape[:2], -1, chains).mean(axis=2)
-    longest = (means.var(axis=-1) / (sample.var(axis=-1) + 1e-300)).max(axis=1) + 1e-9
-    return longest / np.median(longest)

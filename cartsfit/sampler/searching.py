@@ -17,7 +17,7 @@ from cartsfit.sampler.hopping import CANDIDATES, Hopper
 from cartsfit.sampler.modes import PARTICLES, Mode, explore
 from cartsfit.sampler.population import Population, PopulationModel
 from cartsfit.sampler.streams import generator
-from cartsfit.sampler.target import Target
+from cartsfit.sampler.target import Jumps, Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
@@ -38,7 +38,7 @@ class _Effort:
 
 # A population holds its people together, which leaves them few modes. But a model that offers jumps expects
 # some, and its people need as many hops as a lone person does.
-_ALONE, _POOLED = _Effort(12, 32, 800, 8), _Effort(4, 8, 0, 3)
+_ALONE, _POOLED, _POOLED_WITH_JUMPS = _Effort(12, 32, 800, 8), _Effort(4, 8, 0, 3), _Effort(4, 32, 0, 3)
 
 
 class Search:
@@ -46,6 +46,7 @@ class Search:
 
     def __init__(
         self,
+        jumps: Jumps,
         model: PopulationModel,
         history: Floats,
         walkers: Walkers,
@@ -53,8 +54,11 @@ class Search:
         step: int,
     ) -> None:
         population = model.constrained(np.tile(np.median(history, axis=1, keepdims=True), PARTICLES))
-        effort, self.people = _POOLED if model.pooled and model.people > 1 else _ALONE, []
+        self.people = []
         for person, key in enumerate(walkers.keys):
+            effort = _ALONE
+            if model.pooled and model.people > 1:
+                effort = _POOLED_WITH_JUMPS if jumps.offered(person) else _POOLED
             real, rng = walkers.active[person], generator(key, 3, step)
             sample, levels = walkers.x[person].T[real], walkers.log_likelihood[person, real]
             # The extremes are the likeliest to be in modes of their own.
@@ -114,7 +118,7 @@ class PersonSearch:
         self.peaks.sort(key=lambda peak: -peak.log_mass)
         fresh = next((peak for peak in self._heavy() if peak.height not in self.left), None)
         self.left += [fresh.height] if fresh else []
-        hops = _ALONE.hops if target.jumps.offered(self.person) else self.effort.hops
+        hops = self.effort.hops
         hopper = Hopper(self.person, self.peaks, self._prior(target, hops), density, target.jumps, self.rng)
         known = len(self.peaks)
         self._climb(density, *hopper.hops(hops, fresh))

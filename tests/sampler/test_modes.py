@@ -36,10 +36,10 @@ def test_a_broad_mode_keeps_its_weight_through_burn_in():
     target = pair(0.2, 0.25, 1.25, 0)
 
     class FromExactDraws(Adaptive):
-        def _start(self, target, annealing, threads):
+        def _start(self, target, annealing):
             x = annealing.particles.x
             x[:] = np.split(target.exact(np.random.default_rng(1), x[:, 0].size)[0][0], len(x), axis=1)
-            super()._start(target, annealing, threads)
+            super()._start(target, annealing)
 
     assert share_in_second(target, FromExactDraws, iterations=700) == pytest.approx(0.2, abs=0.03)
 

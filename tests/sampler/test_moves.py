@@ -8,8 +8,8 @@ import pytest
 from cartsfit.sampler.carrier import fit_carrier
 from cartsfit.sampler.crank_nicolson import learn_proposals
 from cartsfit.sampler.dynamics import Dynamics
-from cartsfit.sampler.emulator import fit_emulator
-from cartsfit.sampler.learning import PersonMoves
+from cartsfit.sampler.emulator import fit_emulator, points_needed
+from cartsfit.sampler.learning import PersonMoves, Window
 from cartsfit.sampler.moves.base import State, Step
 from cartsfit.sampler.moves.crossover import Crossover
 from cartsfit.sampler.moves.gibbs import Effects, InverseWishart, NonconjugateSds
@@ -19,6 +19,7 @@ from cartsfit.sampler.moves.multiple_try import MultipleTry
 from cartsfit.sampler.moves.noncentred import NonCentred
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.streams import keys_of
+from cartsfit.sampler.tails import learn_tails
 from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
@@ -44,9 +45,7 @@ class Trial:
         self.sample, draws = target.exact(self.rng, 400)
         self.sample += 0.05 * self.sample.std(axis=-1, keepdims=True)
         self.history = self.model.unconstrained(population_of(self.model, draws))
-        self.learned = PersonMoves.learn(
-            self.sample, [], self.model.typical(self.history), keys, 0, self.threads
-        )
+        self.learned = PersonMoves.learn(self.sample, [], self.model.typical(self.history), keys, 0)
 
     def noncentred(self, kind):
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
@@ -54,7 +53,8 @@ class Trial:
         return NonCentred(self.model, 0.3, learn_proposals(self.model, self.history, 1.2)[kind], poor)
 
     def emulator(self):
-        return fit_emulator(self.target, self.target.features, self.state.walkers, self.sample, [])
+        tapes = self.target.features
+        return fit_emulator(self.target, tapes, self.state.walkers, self.sample, [], points_needed(tapes))
 
     def hamiltonian(self, step=0.3, steps=3):
         dynamics = Dynamics.learn(
@@ -66,9 +66,14 @@ class Trial:
         move = self.hamiltonian()
         return replace(move, dynamics=move.dynamics.only(np.array([0, 3])))
 
-    def multiple_try(self, emulated):
-        weigher = (self.target.features, self.emulator()) if emulated else None
-        return MultipleTry(self.learned.independence, np.array([1, 3, 3, 4]), weigher)
+    def multiple_try(self):
+        tries = np.array([1, 3, 3, 4])
+        return MultipleTry(self.learned.independence, tries, self.target.features, self.emulator())
+
+    def tails(self):
+        window = Window(self.sample, self.history, False, True, False, None, CHAINS)
+        with np.errstate(all="ignore"):
+            return learn_tails(self.target, self.model, self.state.walkers, self.learned, window)
 
     def statistics(self):
         return self.target.statistics(self.state.walkers.x, self.model.draws(self.state.population))
@@ -91,6 +96,7 @@ PERSON_MOVES = {
 }
 POOLED_MOVES = {
     "redraw": lambda trial: [trial.learned.redraw],
+    "tails": lambda trial: [trial.tails()],
     "effects": lambda trial: [Effects(trial.model, 0.0)],
     "overrelaxed effects": lambda trial: [Effects(trial.model, 0.8)],
     "sds": lambda trial: [NonconjugateSds(trial.model, 0.0)],
@@ -103,8 +109,7 @@ EMULATED_MOVES = {
     "group Hamiltonian": lambda trial: [trial.hamiltonian()],
     "partial Hamiltonian": lambda trial: [trial.partial_hamiltonian()],
     "person Hamiltonian": lambda trial: [PersonHamiltonian(trial.hamiltonian())],
-    "multiple try": lambda trial: [trial.multiple_try(emulated=False)],
-    "emulated multiple try": lambda trial: [trial.multiple_try(emulated=True)],
+    "multiple try": lambda trial: [trial.multiple_try()],
 }
 CASES = [
     *((Featured, move) for move in EMULATED_MOVES),

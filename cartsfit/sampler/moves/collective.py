@@ -43,15 +43,15 @@ class Collective(ABC):
         moved = accepts(log_ratio, stream)[0]
         if self.adapting:
             proposed = joined([position for _, position, _ in parts])
-            chances = np.exp(np.minimum(log_ratio - self._excused(state.walkers.position, proposed), 0))
+            chances = np.exp(np.minimum(log_ratio - self._learn_from(state.walkers.position, proposed), 0))
             rate = np.nan_to_num(chances)[state.walkers.active[0]].mean()
             self.scale = min(self.scale * np.exp(2 * (rate - self.acceptance)), _MOST_SCALE)
         for own, position, _ in parts:
             own.take(position, own.active & moved)
         state.population = new.where(moved, old)
 
-    def _excused(self, old: Position, new: Position) -> Floats | float:
-        """The part of each chain's log ratio that a smaller scale is not meant to mend."""
+    def _learn_from(self, old: Position, new: Position) -> Floats | float:
+        """Note a proposal of burn-in, and give the part of its log ratio that no smaller scale would mend."""
         return 0.0
 
     @abstractmethod

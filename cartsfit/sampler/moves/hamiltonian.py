@@ -45,8 +45,8 @@ class GroupHamiltonian(Collective):
         x, gains = _unless_diverged(walkers.x, x, gains)
         return new, _slowing(momentum.group, left.group), lambda rows, _: (x[rows], gains[rows])
 
-    def _excused(self, old: Position, new: Position) -> Floats:
-        """The emulators' error."""
+    def _learn_from(self, old: Position, new: Position) -> Floats:
+        """Keep it for the next emulators, and give the error of these."""
         tapes, emulator = self.dynamics.people[:2]
         before, after = (at.log_prior + at.log_likelihood - emulator.levels(tapes, at.x) for at in (old, new))
         self.seen.append(scored(new))

@@ -16,7 +16,6 @@ from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.population import Population, on_lanes, squared_distance
 from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Integers, Target
-from cartsfit.sampler.walkers import Walkers
 from cartsfit.spec.priors import Floats
 
 
@@ -24,10 +23,11 @@ from cartsfit.spec.priors import Floats
 class MultipleTry(PersonMove):
     independence: Independence
     tries: Integers  # [person]
-    emulated: tuple[Tapes, Emulator] | None = None  # what weighs the tries, in place of the likelihood
+    tapes: Tapes
+    emulator: Emulator  # it weighs the tries, in place of the likelihood
 
     def _effort(self) -> Floats | float:
-        return 1 + (0.05 if self.emulated else 1.0) * np.where(self.tries > 1, self.tries, 0)
+        return 1 + 0.05 * self.tries
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
         walkers, counts = batch.walkers, self.tries[batch.rows]
@@ -35,17 +35,16 @@ class MultipleTry(PersonMove):
         for tries in np.unique(counts):
             own = np.flatnonzero(counts == tries)
             some = Batch(walkers.people[own], walkers[own], batch.population.of(own), batch.stream.apart(own))
-            drawn = self.independence.draw(some, tries)
-            proposal.x[own], proposal.log_hastings[own] = (
-                self._pick(some, drawn, target) if tries > 1 else drawn
+            proposal.x[own], proposal.log_hastings[own] = self._pick(
+                some, self.independence.draw(some, tries)
             )
-            walkers.evaluations[own] = some.walkers.evaluations
         return proposal
 
-    def _pick(self, batch: Batch, drawn: Proposal, target: Target) -> Proposal:
+    def _pick(self, batch: Batch, drawn: Proposal) -> Proposal:
         _, walkers, population, stream = batch
         count, dimensions, width = walkers.x.shape
-        before, after = self._levels(walkers, drawn.x, target)
+        tapes, emulator = rows_of(self.tapes, walkers.people), rows_of(self.emulator, walkers.people)
+        before, after = emulator.levels(tapes, walkers.x), emulator.levels(tapes, drawn.x)
         after = (after - _half_distances(population, drawn.x)).reshape(count, -1, width)
         gains = after - (before - _half_distances(population, walkers.x))[:, None]
         # Each try's importance weight over that of the old point.
@@ -60,20 +59,6 @@ class MultipleTry(PersonMove):
         log_hastings = np.log(total) - back - np.take_along_axis(gains, chosen, axis=1)
         moved = np.take_along_axis(drawn.x.reshape(count, dimensions, -1, width), chosen[:, None], axis=2)
         return Proposal(moved[:, :, 0], log_hastings[:, 0])
-
-    def _levels(self, walkers: Walkers, tried: Floats, target: Target) -> tuple[Floats, Floats]:
-        """The log likelihood with the unpooled coordinates' log prior, at the chains and at the tries."""
-        if self.emulated:
-            tapes, emulator = (
-                rows_of(self.emulated[0], walkers.people),
-                rows_of(self.emulated[1], walkers.people),
-            )
-            return emulator.levels(tapes, walkers.x), emulator.levels(tapes, tried)
-        wanted = np.tile(walkers.active, tried.shape[-1] // walkers.x.shape[-1])
-        walkers.evaluations += wanted.sum(axis=1)
-        return walkers.log_prior + walkers.log_likelihood, np.add(
-            *target.evaluate(walkers.people, tried, wanted)
-        )
 
 
 @compiled
