@@ -11,6 +11,7 @@ PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 MODULES = {
     "stan": "peer_stan",
     "release": "pooled",
+    "players": "pooled",
     "covariates": "pooled",
     "switching": "peers",
     "tcm": "peers",
@@ -20,6 +21,7 @@ MODULES = {
     "study": "commands",
     "thousand": "commands",
     "sizes": "commands",
+    "wide": "wide",
     "cores": "commands",
     "start": "commands",
 }
@@ -30,5 +32,5 @@ for part in sys.argv[1:] or MODULES:
     table = getattr(importlib.import_module(f"benchmarks.{MODULES[part]}"), part)()
     print(table, flush=True)
     # A table that an earlier release measured says so on the line after it.
-    before, after = re.split(rf"(?<=<!-- {part} -->\n)(?:\|.*\n)*(?:\n\*Release .*\n)?", PAGE.read_text())
+    before, after = re.split(rf"(?<=<!-- {part} -->\n)(?:\n?\|.*\n)*(?:\n\*Release .*\n)?", PAGE.read_text())
     PAGE.write_text(before + table + after)

@@ -9,6 +9,7 @@ from benchmarks.measuring import (
     DEFAULT_TCM,
     PUBLISHED_TCM,
     SEEDS,
+    SWITCHING,
     Run,
     agreeing,
     cartsfit,
@@ -52,6 +53,20 @@ def release() -> str:
             pairs.append((Run(now, least_ess(ours)), Run(then, least_ess(agreeing(theirs, ours)))))
         rows.append((people, pairs))
     return side_by_side("People", ("This code", "0.2.0"), rows)
+
+
+def players() -> str:
+    """One of the six groups of 1,000 players. Units are fitted apart, so their costs add up."""
+    earlier = {"PYTHONPATH": str(folder_named("RELEASE")), "PYTHONSAFEPATH": "1"}
+    sides = {"This code, pooled": (167, {}), "0.2.0, alone": (24, earlier)}
+    rows = []
+    for name, (people, environment) in sides.items():
+        few = project(SWITCHING, {"all": 5}, 2)
+        cartsfit("fit", _spec(SWITCHING, few, **SHORT), must_converge=False, **environment)  # to compile
+        spec = _spec(SWITCHING, project(SWITCHING, {"all": people}, 60), stop_early=True)
+        cost = cartsfit("fit", spec, must_converge=False, **environment)
+        rows.append([name, people, cost, f"{cost.cpu / people:.1f}"])
+    return table(["60 games each, `stop_early`", "Players", "`fit`", "CPU seconds a player"], rows)
 
 
 def covariates() -> str:

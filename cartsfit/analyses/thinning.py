@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cartsfit.store.results import Store
     from cartsfit.trials import Person
 
-_TRIALS_AT_ONCE, _PEOPLE_AT_ONCE = 2**17, 32
+_TRIALS_AT_ONCE, _PEOPLE_AT_ONCE = 2**19, 32
 Result = TypeVar("Result")
 
 

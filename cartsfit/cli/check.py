@@ -89,14 +89,15 @@ def _show_priors(study: Study) -> None:
 
 
 def _cost(study: Study, units: list[Unit]) -> str:
-    from cartsfit.fitting.cost import cpu_seconds
+    from cartsfit.fitting.cost import COMMAND_SECONDS, cpu_seconds, usual_iterations
     from cartsfit.fitting.units import count_units
 
     sampler = study.spec.sampler
-    seconds = sum(cpu_seconds(study, unit) for unit in units)
+    iterations = usual_iterations(study)
+    seconds = COMMAND_SECONDS + sum(cpu_seconds(study, unit, iterations) for unit in units)
     return (
-        f"Cost: {count_units(len(units))} of {sampler.chains:,} chains × {sampler.iterations:,} iterations,"
-        f" roughly {_duration(seconds)} of CPU time"
+        f"Cost: {count_units(len(units))} of {sampler.chains:,} chains × {'about ' * sampler.stop_early}"
+        f"{iterations:,} iterations, roughly {_duration(seconds)} of CPU time"
     )
 
 

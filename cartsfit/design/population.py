@@ -62,6 +62,7 @@ class Population:
         sds = [each for each in self.spreads if each.role == "sd"]
         terms = [(each.parameter, each.term) for each in sds]
         stems = [each.name.removesuffix("_sigma") for each in sds]
+        self._pairs = np.array(self.prior.pairs, np.int64).reshape(-1, 2).T
         self.correlations = [
             GroupParameter(
                 f"corr({stems[i]}, {stems[j]})", *terms[i], "correlation", leading=False, other=terms[j]
@@ -117,8 +118,7 @@ class Population:
 
     def _covariance(self, one: Floats, other: Floats, sds: Floats, correlations: Floats) -> Floats:
         """Of two weighted sums of the coordinates, on each draw."""
-        own = np.flatnonzero(one * other)
-        i, j = np.array(self.prior.pairs, np.int64).reshape(-1, 2).T
+        own, (i, j) = np.flatnonzero(one * other), self._pairs
         weights = one[i] * other[j] + one[j] * other[i]
         used = np.flatnonzero(weights)
         return (one * other)[own] @ sds[own] ** 2 + weights[used] @ (

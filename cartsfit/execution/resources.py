@@ -41,7 +41,7 @@ class Plan:
 
 def plan_array(store: Store, missing: list[Unit]) -> Plan:
     asked, sampler = store.study.spec.slurm, store.study.spec.sampler
-    seconds = {unit: cpu_seconds(store.study, unit) for unit in store.units}
+    seconds = {unit: cpu_seconds(store.study, unit, sampler.iterations) for unit in store.units}
     longest = max(store.units, key=lambda unit: unit.cost)
     # A lone person gains little from more cores. The nodes are taken to be no smaller than this machine.
     useful = min(math.ceil(seconds[longest] / _TASK_SECONDS), len(longest.people), _MOST_CPUS, usable_cores())

@@ -37,13 +37,14 @@ class LinkedTarget:
             [study.marginal(person, each.name) for person in study.people] for each in self.free
         ]
         self.links = Links.of(self.marginals)
-        self.costs = np.array([study.cost(person) for person in study.people])
+        self.encoded = [study.encode(person) for person in study.people]
+        self.costs = np.array(list(map(study.cost, study.people, self.encoded)))
         self.fixed = study.fixed_values
         self.recodings = study.unit_design.recodings(study.names, study.links_of)
         self._score_by(study.model.likelihood)
 
     def _score_by(self, bind: Callable[[Sequence[Encoded]], Likelihood]) -> None:
-        self.bind, self.likelihood = bind, bind([self.study.encode(person) for person in self.study.people])
+        self.bind, self.likelihood = bind, bind(self.encoded)
         self.thinner: dict[int, LinkedTarget] = {}
 
     @cached_property

@@ -25,6 +25,7 @@ from cartsfit.spec.priors import Floats
 _SECONDS_PER_ADVANCE = 0.25
 _FIRST_EARLY_VERDICT = 96  # iterations after burn-in
 _MENDABLE = 0.85  # of the ESS that is needed
+_SAFETY = 3.0  # an ESS of a few times the number of chains can hide a far slower mode
 _START_IN_ITERATIONS = 500  # roughly what annealing costs, for the progress bar
 
 
@@ -107,7 +108,7 @@ class UnitRun:
         more = int(sampled * np.clip(1.3 * LEAST_ESS / max(verdict.least_ess, 1) - 1, 0.5, 1))
         usual, first_try = sampler.iterations - sampler.burn_in, chains.burn_in_ends == sampler.burn_in
         if chains.model.pooled:  # it always has some long tail, and going on costs it far less
-            too_slow = verdict.least_ess * (1 + left / sampled) < LEAST_ESS
+            too_slow = verdict.least_ess * (1 + left / sampled) < _SAFETY * LEAST_ESS
         else:  # a low ESS hints at another mode
             too_slow = first_try and verdict.least_ess < _MENDABLE * LEAST_ESS
         failing = (too_slow or not verdict.mixed) and sampled >= usual and left >= sampler.iterations

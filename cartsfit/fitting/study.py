@@ -18,6 +18,7 @@ from cartsfit.design.unit import UnitDesign
 from cartsfit.design.whole import Design
 from cartsfit.errors import InputError
 from cartsfit.fitting.designing import columns_for, default_pooling, design_of, refuse_unknown, variables_of
+from cartsfit.models import encoding
 from cartsfit.models.base import Columns, Encoded, Flags, Model
 from cartsfit.models.loading import load_model
 from cartsfit.models.sources import explaining_mistakes
@@ -184,9 +185,13 @@ class Study:
         """By their places among the values."""
         return [(place, each.fixed) for place, each in enumerate(self.parameters) if each.fixed is not None]
 
-    def cost(self, person: Person) -> float:
-        """Rough seconds for one evaluation of one chain, the same on every machine."""
-        return 1e-9 * self.model.cost(self.parameters) * len(person.wanted)
+    def cost(self, person: Person, encoded: Encoded | None = None) -> float:
+        """Rough seconds for one evaluation of one chain, the same on every machine.
+
+        Given the person's encoding, it allows for trials that are scored as one.
+        """
+        records = len(encoded.trials) if isinstance(encoded, encoding.Encoded) else len(person.wanted)
+        return 1e-9 * self.model.cost(self.parameters) * max(records, 1)
 
     def fingerprint(self, person: Person) -> str:
         """Changes with the data that the model reads. Stored results are found by it: keep it stable."""

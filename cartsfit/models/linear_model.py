@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cartsfit.models.base import Columns, Flags
-from cartsfit.models.encoding import Encoded, records
+from cartsfit.models.encoding import Encoded, distinct_rows, records
 from cartsfit.models.sequential import SequentialModel
 from cartsfit.rules.draws import Rule
 from cartsfit.rules.linear import BERNOULLI, GAUSSIAN, linear_regression, logistic_regression
@@ -45,7 +45,33 @@ class LinearModel(SequentialModel):
         outcomes = each.observed["mean"][scored]
         mean = np.bincount(pattern, outcomes) / count
         scatter = np.bincount(pattern, np.square(outcomes - mean[pattern]))
-        fields = {"count": count.astype(float), "mean": mean, "scatter": scatter.astype(float)}
-        rows, starts = np.arange(len(used), dtype=np.uint32), np.unique([0, len(used)])
-        observed = records(fields, len(used))
-        return Encoded(each.trials[rows], observed, rows, starts, each.weights[used], each.bounds)
+        table = np.column_stack([count, scatter, mean, each.weights[used]])
+        if self.options.family == "linear":
+            table = _condensed(
+                table, np.array([name != self.parameters[0].name for name in self.slopes.parameters], bool)
+            )
+        observed = records({"count": table[:, 0], "mean": table[:, 2], "scatter": table[:, 1]}, len(table))
+        rows, starts = np.arange(len(table), dtype=np.uint32), np.unique([0, len(table)])
+        return Encoded(each.trials[rows], observed, rows, starts, table[:, 3:].copy(), each.bounds)
+
+
+def _condensed(table: Floats, of_sd: Flags) -> Floats:
+    """Fewer rows of (count, scatter, mean, *weights) with the same normal likelihood.
+
+    Among trials with one residual SD, it sees only the means and covariances of the outcome and the weights.
+    The corners of a simplex can match those, so a million trials cost no more than a few.
+    """
+    corners = table.shape[1] - 1
+    if len(table) <= corners:
+        return table
+    strata = distinct_rows(table[:, 3:][:, of_sd])[1]
+    crowded = np.flatnonzero(np.bincount(strata) > corners)
+    simplex = np.linalg.qr(np.ones((corners, 1)), mode="complete").Q[:, 1:]
+    parts = [table[~np.isin(strata, crowded)]]
+    for stratum in crowded:
+        count, scatter, values = np.split(table[strata == stratum], [1, 2], axis=1)
+        centre = np.average(values, axis=0, weights=count[:, 0])
+        root = np.linalg.qr(np.sqrt(count * corners / count.sum()) * (values - centre), mode="r")
+        shares = np.tile([count.sum(), scatter.sum()], (corners, 1)) / corners
+        parts.append(np.column_stack([shares, centre + simplex @ root]))
+    return np.concatenate(parts)

@@ -104,9 +104,12 @@ def scattered(count: int, most: int) -> Integers:
 
 def within_reach(sample: Floats, typical: TypicalPopulation, reach: float) -> Floats:
     """Nearer points replace those that a wide population let out on a plateau: they would swamp a normal."""
-    pooled, sds = sample[:, : len(typical.covariance)], np.sqrt(np.diagonal(typical.covariance))
-    offsets = (pooled - np.median(pooled, axis=-1, keepdims=True)) / sds[:, None]
-    distance = np.abs(offsets).max(axis=1, initial=0)
-    near = distance <= np.maximum(reach, np.median(distance, axis=1, keepdims=True))
-    kept = np.array([np.resize(np.flatnonzero(own), len(own)) for own in near])
-    return np.take_along_axis(sample, kept[:, None], axis=-1)
+    sds = np.sqrt(np.diagonal(typical.covariance))[:, None]
+
+    def nearer(own: Floats) -> Floats:
+        pooled = own[: len(sds)]
+        distance = np.abs((pooled - np.median(pooled, axis=-1, keepdims=True)) / sds).max(axis=0, initial=0)
+        near = np.flatnonzero(distance <= max(reach, np.median(distance)))
+        return own.take(np.resize(near, len(distance)), axis=-1)
+
+    return np.array(spare().map(nearer, list(sample), most=4))

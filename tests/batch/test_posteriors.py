@@ -204,6 +204,12 @@ def test_a_unit_that_falls_short_adapts_again_and_stops_at_the_limit():
     assert run.state.chains.burn_in_ends > 60
 
 
+def test_a_group_that_is_short_of_iterations_keeps_its_draws_and_moves_more():
+    run = UnitRun(simulated(CAR, HARD.format(120, 170), people=2, length=1))
+    assert finish(run).iterations == 170
+    assert (run.state.chains.burn_in_ends, run.state.chains.sweeps) == (20, 2)
+
+
 def test_stop_early_ends_a_unit_once_it_passes():
     result = fit(simulated(SWITCHING, "sampler={stop_early: true}", length=1))
     assert result.verdict.converged

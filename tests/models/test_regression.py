@@ -10,6 +10,7 @@ from scipy import special, stats
 from cartsfit.errors import InputError
 from cartsfit.fitting.study import load_study
 from cartsfit.models.tasks import car as design
+from cartsfit.spec.schema import ParameterSpec
 from tests.models.irregular import study_of
 
 
@@ -89,6 +90,19 @@ def test_cells_lose_nothing_of_the_linear_likelihood():
     values = np.random.default_rng(1).uniform(0.1, 2, (5, 4))
     expected = [study.trace(person, values)["log_likelihood"].sum(1) for person in study.people]
     assert totals(study, values) == pytest.approx(np.array(expected), rel=1e-9)
+
+
+@given(st.integers(0, 10_000), st.sampled_from([10, 30, 400]), st.sampled_from(["1", "flag", "x"]))
+def test_a_few_records_hold_all_of_the_linear_likelihood(seed, size, of_sd):
+    rows = plain_rows(seed, size)
+    rows[0]["flag"], rows[2]["flag"] = True, False
+    spec = study_of("regression", rows, formula="rt ~ x + I(x**2)").spec
+    parameters = {"residual_sd": ParameterSpec(formula=of_sd)}
+    study = load_study(spec.model_copy(update={"parameters": parameters}), table=pa.Table.from_pylist(rows))
+    values = np.random.default_rng(seed).uniform(0.1, 1, (5, len(study.names)))
+    expected = [study.trace(person, values)["log_likelihood"].sum(1) for person in study.people]
+    assert totals(study, values) == pytest.approx(np.array(expected), rel=1e-9)
+    assert of_sd == "x" or len(study.encode(study.people[0]).trials) <= 12
 
 
 def test_filters_and_empty_cells_leave_trials_unscored():

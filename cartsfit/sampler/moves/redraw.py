@@ -29,7 +29,11 @@ class Ridges(NamedTuple):
     def of(cls, sample: Floats, typical: TypicalPopulation) -> "Ridges":
         """From sample[row, coordinate, point]."""
         pooled, count = len(typical.covariance), sample.shape[-1]
-        bins = np.searchsorted(_BIN_EDGES[1:] * count, np.argsort(np.argsort(sample[:, :pooled])) + 0.5)
+        order = np.argsort(sample[:, :pooled])
+        bins = np.empty(order.shape, np.int8)
+        np.put_along_axis(
+            bins, order, np.searchsorted(_BIN_EDGES[1:] * count, np.arange(count) + 0.5), axis=-1
+        )
         members = bins[:, :, None] == np.arange(len(_BIN_EDGES) - 1)[:, None]
         means = members @ sample.mT[:, None] / members.sum(axis=-1, keepdims=True)
         usual = np.diagonal(typical.covariance)
