@@ -69,7 +69,7 @@ class Recoding:
         values[:, self.places] = self._recoded(people, values, True)
 
     def _recoded(self, people: NDArray[np.int64], values: Floats, natural: bool) -> Floats:
-        given, matrix = (np.require(each, float, "CW") for each in (values, self.matrix))
+        given, matrix = (np.require(each, float, ["C", "W"]) for each in (values, self.matrix))
         return _recode(given, self.places, matrix, self.bounds[people], natural)[..., : values.shape[-1]]
 
 

@@ -100,8 +100,8 @@ class _Carrying(Cycle):
         else:
             tails = learn_tails(target, model, walkers, people, window)
             again = carry if slowness > self.QUICK else fresh
-            first = fresh, carry, tails, again, fresh, differential, tails, again
-            self.moves = *first, near, fresh, carry, tails, redraw, fresh, other, tails
+            half = fresh, carry, tails, again, fresh, differential, tails, again
+            self.moves = *half, near, fresh, carry, tails, redraw, fresh, other, tails
 
 
 class _Hamiltonian(Cycle):

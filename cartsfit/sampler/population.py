@@ -12,6 +12,7 @@ import numpy as np
 from cartsfit.lanes import Lanes, as_lanes, compiled, inline, padded, splat, sqrt, zeros
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.sampler.target import Flags, Integers
+from cartsfit.sampler.triangular import invert
 from cartsfit.spec.population import PopulationDraws, PopulationPrior
 from cartsfit.spec.priors import Floats
 
@@ -172,13 +173,10 @@ def _invert(root: Floats, first: Integers) -> tuple[Floats, Floats]:
     roots, precisions, lengths = as_lanes(root), as_lanes(precision), as_lanes(sds)
     inverse = zeros(len(root), len(root))  # L⁻¹, which has L's blocks
     for pack in range(roots.shape[2]):
+        invert(roots[:, :, pack], first, inverse)
         for i in range(len(root)):
-            inverse[i, i], variance = 1.0 / roots[i, i, pack], roots[i, i, pack] ** 2
+            variance = roots[i, i, pack] ** 2
             for j in range(first[i], i):
-                total = splat(0.0)
-                for k in range(j, i):
-                    total -= roots[i, k, pack] * inverse[k, j]
-                inverse[i, j] = total * inverse[i, i]
                 variance += roots[i, j, pack] ** 2
             lengths[i, pack] = sqrt(variance)
             for j in range(first[i], i + 1):

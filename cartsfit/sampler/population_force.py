@@ -14,6 +14,7 @@ from cartsfit.lanes.tables import look_up
 from cartsfit.sampler.emulator import multiply, singles
 from cartsfit.sampler.population import PopulationModel
 from cartsfit.sampler.target import Integers
+from cartsfit.sampler.triangular import invert
 from cartsfit.spec.priors import Floats
 
 _LEAST_LOG_SD, _LOG_SD_STEP, _STEEPEST = -12.0, 0.125, 100.0
@@ -106,14 +107,10 @@ def finish_force(priors: Priors, group: Any, root: Root, force: Any) -> None:
 def _add_huang_wand(priors: Priors, root: Root) -> None:
     """The gradient of -Σ (ν + p) / 2 log(Σ⁻¹_kk + floor) is Σ⁻¹ diag(weights) L'⁻¹."""
     entries, inverse, weights, pooled = root.entries, root.inverse, root.weights, len(priors.first)
+    invert(entries, priors.first, inverse)
     for i in range(pooled):
-        inverse[i, i] = 1.0 / entries[i, i]
         weights[i] = priors.floors[i] + inverse[i, i] * inverse[i, i]
         for j in range(priors.first[i], i):
-            total = splat(0.0)
-            for k in range(j, i):
-                total -= entries[i, k] * inverse[k, j]
-            inverse[i, j] = total * inverse[i, i]
             weights[j] += inverse[i, j] * inverse[i, j]
     for k in range(pooled):
         weights[k] = priors.powers[k] / weights[k]

@@ -6,7 +6,7 @@ block-diagonal matrix costs only what its blocks do. Only the lower triangle is 
 
 from typing import Any
 
-from cartsfit.lanes import sqrt
+from cartsfit.lanes import splat, sqrt
 from cartsfit.lanes.compiling import borrowing
 from cartsfit.sampler.target import Integers
 
@@ -25,6 +25,18 @@ def cholesky(matrix: Any, per_diagonal: Any, first: Integers) -> None:
             diagonal -= entry * entry
         matrix[i, i] = sqrt(diagonal)
         per_diagonal[i] = 1.0 / matrix[i, i]
+
+
+@borrowing
+def invert(root: Any, first: Integers, inverse: Any) -> None:
+    """Write L⁻¹, for an L that is block-diagonal."""
+    for i in range(len(root)):
+        inverse[i, i] = 1.0 / root[i, i]
+        for j in range(first[i], i):
+            total = splat(0.0)
+            for k in range(j, i):
+                total -= root[i, k] * inverse[k, j]
+            inverse[i, j] = total * inverse[i, i]
 
 
 @borrowing
