@@ -8,7 +8,9 @@ import sys
 import numpy as np
 import pytest
 from llvmlite import binding
+from threadpoolctl import threadpool_limits
 
+from cartsfit.api import THREAD_VARIABLES
 from cartsfit.fitting.run import UnitRun
 from cartsfit.fitting.study import load_study
 from cartsfit.lanes import WIDTH
@@ -42,14 +44,15 @@ def test_the_other_width_gives_the_same_draws_from_the_start_or_from_a_checkpoin
     other = features if WIDTH == 16 else f"+avx512f,{features}"
     study = load_study(load_spec(CAR, SETS))
     run, checkpoints = UnitRun(study), [None]
-    while not run.finished:
-        run._step(Threads(1))
-        if run.state.chains.iteration in (5, 15):
-            checkpoints.append(run.checkpoint())
+    with threadpool_limits(1):  # as in every fit: BLAS's sums round according to its threads
+        while not run.finished:
+            run._step(Threads(1))
+            if run.state.chains.iteration in (5, 15):
+                checkpoints.append(run.checkpoint())
     continued = subprocess.run(
         [sys.executable, "-c", CONTINUE],
         input=pickle.dumps((WIDTH, study, checkpoints)),
-        env=os.environ | {"NUMBA_CPU_FEATURES": other},
+        env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"NUMBA_CPU_FEATURES": other},
         stdout=subprocess.PIPE,
         check=True,
     )
