@@ -46,7 +46,8 @@ def recovery(results: Results) -> Section:
         )
         ranks = dict(list(cases[cases["independent"]].groupby("parameter", sort=False)["rank"]))
         for page, names in figures.pages("calibration", list(ranks)):
-            draw = partial(_draw_ranks, {name: ranks[name] for name in names}, FALSE_ALARMS / len(summary))
+            own = [(results.sampled_name(name), ranks[name]) for name in names]
+            draw = partial(_draw_ranks, own, FALSE_ALARMS / len(summary))
             parts.append(Plot(page, caption, draw))
     return Section("Recovery", parts)
 
@@ -88,12 +89,14 @@ def _draw_truth(results: Results, cases: dict[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def _draw_ranks(cases: dict[str, pd.Series], false_alarms: float) -> Figure:
+def _draw_ranks(cases: list[tuple[str, pd.Series]], false_alarms: float) -> Figure:
     figure, axes = figures.panels(len(cases), 4, widest=2.3)
-    for panel, (name, ranks) in zip(axes, cases.items(), strict=True):
+    for panel, (name, ranks) in zip(axes, cases, strict=True):
         grid, low, high = ecdf_band(len(ranks), false_alarms)
         ecdf = np.bincount(ranks, minlength=RANKS).cumsum()[:-1] / len(ranks)
         panel.fill_between(grid, low - grid, high - grid, color=figures.GREY, alpha=0.25, linewidth=0)
         panel.plot(grid, ecdf - grid, color=figures.BLUE)
-        panel.set(title=figures.short(name), xlabel="relative rank", xlim=(0, 1))
+        panel.set(title=figures.wrapped(name), xlabel="relative rank", xlim=(0, 1))
+    for panel in axes[::4]:
+        panel.set_ylabel("ECDF − uniform")
     return figure

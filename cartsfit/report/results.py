@@ -12,6 +12,7 @@ from cartsfit.models.presentation import Subgroup
 from cartsfit.store.results import Store
 
 MOST_SUBGROUPS = 12  # in figures; tables have them all
+_STATISTICS = {"centre": "mean of", "spread": "SD of", "correlation": "correlation of"}
 
 
 class Results:
@@ -54,6 +55,11 @@ class Results:
         return {
             name: self.names.row(row) for row in rows for name in (str(row.parameter), str(row.median_name))
         }
+
+    def sampled_name(self, name: str) -> str:
+        """In words that tell a group's mean, its SD and a person's value apart."""
+        kind = dict(zip(self.groups["parameter"], self.groups["kind"], strict=True)).get(name)
+        return f"{_STATISTICS[kind]} {self.words[name]}" if kind in _STATISTICS else self.names.value(name)
 
     @cached_property
     def predictions(self) -> dict[str, pd.DataFrame]:

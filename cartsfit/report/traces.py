@@ -24,8 +24,9 @@ def traces(results: Results) -> Section:
         which = "" if len(worst) <= _UNITS else f", one of the {_UNITS} fits that mixed worst"
         caption = (
             f"Traces of {unit.label}. Stored draws of up to {_CHAINS} chains{which}: any group means, and the"
-            " parameters with the least effective sample size. The colours, which are the independently"
-            " started ensembles, should be well mixed, and no panel should drift."
+            " parameters with the least effective sample size. A group's means and SDs are on the link scale."
+            " The colours, which are the independently started ensembles, should be well mixed, and no panel"
+            " should drift."
         )
         plots.append(Plot(f"traces_{place}", caption, partial(_draw, results, unit)))
     return Section("Traces", plots)
@@ -48,7 +49,7 @@ def _draw(results: Results, unit: Unit) -> Figure:
     populations = np.array(store.records[unit].populations)
     chains = np.random.default_rng(0).permutation(len(populations))[:_CHAINS]
     colours = figures.colours_for(np.unique(populations).tolist())
-    figure, axes = figures.panels(len(rows), 4, widest=2.3, height=1.35, below=0.35)
+    figure, axes = figures.panels(len(rows), 4, widest=2.3, height=1.4)
     for panel, row in zip(axes, rows.itertuples(), strict=True):
         name, person = row.parameter, people.get(row.participant)
         draws = (
@@ -59,8 +60,7 @@ def _draw(results: Results, unit: Unit) -> Figure:
         shades = [colours[population] for population in populations[chains]]
         panel.add_collection(LineCollection(lines, colors=shades, linewidths=0.35, alpha=0.7))
         panel.autoscale_view()
-        owner = f" of {figures.short(person.participant, 12)}" if person and len(people) > 1 else ""
-        panel.set_title(f"{figures.short(name + owner)}\nESS {row.ess:,.0f}")
-    for panel in axes[-4:]:
-        panel.set_xlabel("stored draw")
+        owner = f"{figures.short(person.participant, 12)}: " if person and len(people) > 1 else ""
+        panel.set_title(figures.wrapped(owner + results.sampled_name(name)))
+        panel.set_xlabel(f"stored draw (ESS {row.ess:,.0f})")
     return figure

@@ -238,6 +238,14 @@ def test_misfit_stands_beside_the_verdict(copied):
     assert "Misfit" in head and "The 90% RT quantile (_young) is 9.00 s, where the model predicts" in head
 
 
+def test_traces_are_titled_in_words(car):
+    assert plots_of(car.store)["traces_1"].draw().axes[0].get_title() == "mean of learning rate α"
+    assert list(map(Results(car.store).sampled_name, ["a_sigma", "a"])) == [
+        "SD of boundary separation a",
+        "boundary separation a",
+    ]
+
+
 def test_one_person_with_one_free_parameter_and_their_recovery(tmp_path):
     sampler = {"chains": 16, "iterations": 60, "burn_in": 20, "max_iterations": 60, "moves": "classic"}
     (tmp_path / "me.csv").write_text("hit\n" + "1\n1\n0\n" * 10)
