@@ -12,7 +12,7 @@ from cartsfit.fitting.density import target_of
 from cartsfit.fitting.study import Study
 from cartsfit.posterior.valleys import modes_of
 from cartsfit.posterior.verdict import LEAST_ESS, Verdict, judge
-from cartsfit.sampler.adaptive import Adaptive
+from cartsfit.sampler.adaptive import HARD_SWEEPS, Adaptive
 from cartsfit.sampler.chains import Chains
 from cartsfit.sampler.classic import Classic
 from cartsfit.sampler.recording import Draw, advance
@@ -117,8 +117,8 @@ class UnitRun:
                 chains.burn_in_again()
                 state.draws.clear()
                 more = sampler.burn_in + (_FIRST_EARLY_VERDICT if self.sampler.stop_early else usual)
-            elif chains.model.pooled and more > left:  # the same work, in the iterations that are left
-                chains.sweeps, more = 2 * chains.sweeps, more // 2
+            elif chains.model.pooled and (more > left or (too_slow and chains.sweeps == HARD_SWEEPS)):
+                chains.sweeps, more = 2 * chains.sweeps, more // 2  # the same work, in fewer iterations
         state.next_verdict = chains.iteration + max(more, 1)
 
     def _judge(self) -> Verdict:

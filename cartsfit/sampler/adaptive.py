@@ -17,7 +17,7 @@ from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.spec.priors import Floats
 
-_HARD_SWEEPS = 4  # in an iteration, where one has not been enough
+HARD_SWEEPS = 4  # in an iteration, where one has not been enough
 _REFITS = (0.03, 0.08, 0.16, 0.3, 0.55, 1.0)  # the shares of burn-in at which proposals are learned again
 _OLDER_SHARE = 0.15  # of each sample, so that a tail that no chain is in just now is not forgotten
 _MOST_POINTS = 1_200_000  # over all people, which bounds the memory
@@ -45,13 +45,13 @@ class Adaptive(Chains):
     @property
     def can_learn_more(self) -> bool:
         """Once a group does all that it can in an iteration, only a long run will cross between its modes."""
-        return not self.model.pooled or self.sweeps < _HARD_SWEEPS
+        return not self.model.pooled or self.sweeps < HARD_SWEEPS
 
     def burn_in_again(self) -> None:
         """The posterior has proved hard, so it is searched again, and each iteration does more."""
         super().burn_in_again()
         # A large group costs much and has a simpler population, so it tries two sweeps first.
-        self.sweeps = min(2 * self.sweeps, _HARD_SWEEPS) if self.model.people > LARGE_GROUP else _HARD_SWEEPS
+        self.sweeps = min(2 * self.sweeps, HARD_SWEEPS) if self.model.people > LARGE_GROUP else HARD_SWEEPS
 
     def _advance(self, target: Target, threads: Threads) -> None:
         if self.annealing:

@@ -210,6 +210,15 @@ def test_a_group_that_is_short_of_iterations_keeps_its_draws_and_moves_more():
     assert (run.state.chains.burn_in_ends, run.state.chains.sweeps) == (20, 2)
 
 
+def test_a_slow_group_that_can_learn_no_more_moves_more_before_it_is_short_of_iterations():
+    run = UnitRun(simulated(CAR, HARD.format(60, 400), people=2, length=1))
+    chains = run.state.chains
+    while chains.sweeps < 8 and not run.finished:
+        run._step(Threads(1))
+    assert (chains.sweeps, chains.burn_in_ends, run.state.draws[0].number) == (8, 136, 1)
+    assert chains.iteration < 200
+
+
 def test_stop_early_ends_a_unit_once_it_passes():
     result = fit(simulated(SWITCHING, "sampler={stop_early: true}", length=1))
     assert result.verdict.converged
