@@ -5,6 +5,7 @@ CMDSTAN names CmdStan's folder, and DATA the folder of real data that docs/valid
 """
 
 import json
+import os
 import shutil
 import subprocess
 from functools import cache
@@ -104,7 +105,8 @@ def _program() -> Path:
     """Compiled in the cache, where `make` finds it again."""
     source = Path(shutil.copy2(Path(__file__).with_name("forstmann.stan"), cache_folder()))
     options = "STAN_CPP_OPTIMS=true", "STAN_NO_RANGE_CHECKS=true"
-    subprocess.run(
-        ["make", "-s", "-C", folder_named("CMDSTAN"), *options, source.with_suffix("")], check=True
-    )
+    # conda-forge's flags aim at the oldest processors, and cartsfit compiles for this one.
+    native = os.environ | {"CXXFLAGS": f"{os.environ.get('CXXFLAGS', '')} -march=native -mtune=native"}
+    command = ["make", "-s", "-C", folder_named("CMDSTAN"), *options, source.with_suffix("")]
+    subprocess.run(command, env=native, check=True)
     return source.with_suffix("")
