@@ -1,5 +1,5 @@
 # Every target first sets up its own environment in .venv.
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: demo test lint analyses bench calibration convergence interruptions scoring false-alarms modes peer-check standard-models real-data
@@ -59,12 +59,12 @@ standard-models: .venv/base.installed
 	$(BIN)/python studies/standard.py '$(DATA)' $(PARTS)
 
 # The newest Python with the newest libraries, and then the lowest versions that pyproject.toml declares.
-NEWEST_PYTHON ?= 3.14
+NEWEST_PYTHON ?= 3.15
 compatibility: .venv/base.installed
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(NEWEST_PYTHON) .venv/newest
 	$(BIN)/uv pip install --quiet --python .venv/newest --editable .
 	.venv/newest/bin/python studies/compatibility.py
-	$(BIN)/uv venv --quiet --clear --python 3.11 .venv/lowest
+	$(BIN)/uv venv --quiet --clear .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --only-binary :all: --requirement pyproject.toml
 	PYTHONPATH=. .venv/lowest/bin/python studies/compatibility.py

@@ -52,7 +52,7 @@ def read_json(path: Path) -> Any:
     """A file's content, or None if it is missing or was cut short, as by an interrupted copy."""
     try:
         return json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return None
 
 

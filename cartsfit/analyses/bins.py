@@ -1,7 +1,5 @@
 """The columns by which `predict` breaks trials down, and the bins that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product

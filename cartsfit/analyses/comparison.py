@@ -1,7 +1,5 @@
 """Comparing fits of the same trials: PSIS-LOO, WAIC, DIC and BPIC."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

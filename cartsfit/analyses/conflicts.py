@@ -4,8 +4,6 @@ A prior that is far from the people need not give way. The mean can stay where t
 between people grows to reach them, and then the mean's own posterior shows no conflict.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 

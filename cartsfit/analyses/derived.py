@@ -1,7 +1,5 @@
 """A model's own tables: what `Presentation.tables` may ask of the posterior."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The effects of the formulas' terms, and the correlations between people's coefficients."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -140,7 +138,9 @@ def _bayes_factors(study: Study, store: Store, draws: Mapping[str, Floats]) -> d
     names = [each.name for each, chosen in zip(population.locations, tested, strict=True) if chosen]
     return {
         name: {"bayes_factor": factor, "bayes_factor_bound": "at least" if is_bound else None}
-        for name, (factor, is_bound) in zip(names, map(savage_dickey, *priors, *conditionals), strict=True)
+        for name, (factor, is_bound) in zip(
+            names, map(savage_dickey, *priors, *conditionals, strict=True), strict=True
+        )
     }
 
 
@@ -197,7 +197,7 @@ def _unpooled_rows(store: Store, jobs: int | None) -> Iterator[Row]:
     members = {Subgroup.of(person): person for person in reversed(study.people)}
     for subgroup, (draws, has_interval) in groups.estimates.items():
         submodels = {each.choice.name: each for each in _with_unpooled_terms(study, members[subgroup])}
-        found = dict(zip(keys, map(Estimate, draws, has_interval), strict=True))
+        found = dict(zip(keys, map(Estimate, draws, has_interval, strict=True), strict=True))
         for (name, term, role), estimate in found.items():
             if role == "natural":
                 continue

@@ -1,7 +1,5 @@
 """What each of the summary's group rows is, and which of them to show."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -112,4 +110,4 @@ def _conflicts(rows: pd.DataFrame) -> pd.Series:
             and (row.of == of or {(row.of, of), (of, row.of)} & pairs)
         )
 
-    return pd.Series(list(map(near, rows["parameter"], rows["of"])), rows.index)
+    return pd.Series(list(map(near, rows["parameter"], rows["of"], strict=True)), rows.index)

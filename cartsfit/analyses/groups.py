@@ -1,7 +1,5 @@
 """Posteriors for every group in every condition, and the contrasts between them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass

@@ -99,7 +99,9 @@ def _by_subgroup(names: Names, rows: pd.DataFrame, contrasts: pd.DataFrame | Non
         found = contrasts.rename(columns=lambda name: name.removeprefix("diff_")).join(
             own, "parameter", "inner"
         )
-        labels = list(map("{} − {}".format, Subgroup.labels(found, "_a"), Subgroup.labels(found, "_b")))
+        labels = list(
+            map("{} − {}".format, Subgroup.labels(found, "_a"), Subgroup.labels(found, "_b"), strict=True)
+        )
         parts.append(found[["parameter", "words", *_STATISTICS, "converged", *flags]].assign(label=labels))
     order = {name: place for place, name in enumerate(rows["parameter"].unique())}
     table = pd.concat(parts, ignore_index=True).dropna(subset="median")

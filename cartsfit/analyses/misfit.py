@@ -46,7 +46,7 @@ def misfit(model: Presentation, groups: pd.DataFrame) -> Misfit:
         return Misfit(False, f"No clear misfit: {tally}, and none lies far outside.")
     worst = far.sort_values(["overall", "size"], ascending=False)[:_NAMED]
     labels = Subgroup.labels(worst) if subgroup_labels(groups).nunique() > 1 else [""] * len(worst)
-    named = map(_described, [model] * len(worst), worst.to_dict("records"), labels)
+    named = map(_described, [model] * len(worst), worst.to_dict("records"), labels, strict=True)
     return Misfit(True, f"Misfit: {tally}. {' '.join(named)}")
 
 

@@ -1,7 +1,5 @@
 """What a simulated study would report of its effects, correlations and contrasts, and how that compares."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Posterior predictive checks: each person's statistics beside those of simulations on their own trials."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

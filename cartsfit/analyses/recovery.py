@@ -1,7 +1,5 @@
 """Simulating a study from known values, fitting it, and measuring what comes back."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,7 +1,5 @@
 """The tables of a whole study: the summary, the contrasts, and the groups' medians."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

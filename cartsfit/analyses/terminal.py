@@ -1,7 +1,5 @@
 """The short tables that `fit` and `summarize` show in the terminal."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple

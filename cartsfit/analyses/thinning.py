@@ -1,10 +1,8 @@
 """People's stored draws, in manageable numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +15,6 @@ if TYPE_CHECKING:
     from cartsfit.trials import Person
 
 _TRIALS_AT_ONCE, _PEOPLE_AT_ONCE = 2**19, 32
-Result = TypeVar("Result")
 
 
 def thinned_draws(
@@ -40,7 +37,7 @@ def in_chunks(person: Person, draws: np.ndarray) -> list[np.ndarray]:
     return [draws[start : start + step] for start in range(0, len(draws), step)]
 
 
-def for_everyone(
+def for_everyone[Result](
     work: Callable[[Person], Result], people: Sequence[Person], jobs: int | None
 ) -> Iterator[tuple[Person, Result]]:
     """In order, a few people at a time. On threads, so that `work` may be any function of a model's."""

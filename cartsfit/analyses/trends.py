@@ -1,7 +1,5 @@
 """A parameter along one of its formula's variables, in the population and in each person."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 

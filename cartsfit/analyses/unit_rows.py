@@ -1,7 +1,5 @@
 """One unit's rows of the summary: what its draws say, and how much of that the data determine."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

@@ -57,8 +57,10 @@ def effect_columns(effects: pd.DataFrame) -> dict[str, list[str]]:
     natural = ["natural_median", "natural_low", "natural_high"]
     rows = effects.reindex(columns=[*natural, "step", "bayes_factor", "bayes_factor_bound", "pct_in_rope"])
     columns = {
-        "natural scale": list(map(_change_text, rows[natural].to_numpy(float), rows["step"])),
-        "Bayes factor": list(map(_factor_text, rows["bayes_factor"], rows["bayes_factor_bound"])),
+        "natural scale": list(map(_change_text, rows[natural].to_numpy(float), rows["step"], strict=True)),
+        "Bayes factor": list(
+            map(_factor_text, rows["bayes_factor"], rows["bayes_factor_bound"], strict=True)
+        ),
         "% in ROPE": ["" if math.isnan(share) else f"{share:.1f}" for share in rows["pct_in_rope"]],
     }
     return {heading: texts for heading, texts in columns.items() if any(texts)}

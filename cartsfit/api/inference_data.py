@@ -1,7 +1,5 @@
 """A fit's draws as the groups of ArviZ's schema."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,13 +28,6 @@ Place = tuple[str, str | None]  # a participant or a group, in a condition
 def require_extra(*packages: str) -> None:
     if missing := [name for name in packages if find_spec(name) is None]:
         raise RunError(f"this needs {missing[0]}, which is optional: pip install 'cartsfit[arviz]'")
-
-
-def for_arviz(tree: Any) -> Any:
-    """ArviZ 1 works on the tree itself."""
-    import arviz
-
-    return arviz.from_datatree(tree) if arviz.__version__.startswith("0.") else tree
 
 
 def write_netcdf(spec: Spec, path: Path, pointwise: bool, thin: int) -> Store:

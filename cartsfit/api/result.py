@@ -81,15 +81,14 @@ class Fit:
 
     def to_arviz(self, *, log_likelihood: bool = False, thin: int = 1) -> Any:
         """The draws for ArviZ. `az.loo` needs each trial's `log_likelihood`. `thin=5` keeps one in five."""
-        from cartsfit.api.inference_data import draws_tree, for_arviz, require_extra
+        from cartsfit.api.inference_data import draws_tree, require_extra
 
         require_count("thin", thin, 1)
         require_extra("arviz")
         self._require_unchanged()
         with as_a_command():
             store = self.open_store() if log_likelihood else self._store
-            tree = draws_tree(self.folder, self.manifest, store, log_likelihood, thin)
-        return for_arviz(tree)
+            return draws_tree(self.folder, self.manifest, store, log_likelihood, thin)
 
     def predict(
         self, by: str | Sequence[str] = (), *, draws: int = PREDICTION_DRAWS, jobs: int | None = None

@@ -1,7 +1,5 @@
 """What the commands that analyse a finished fit share."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 

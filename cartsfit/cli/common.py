@@ -1,7 +1,5 @@
 """What the commands share: the spec argument and the way they print."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`cartsfit fit`."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """What the commands that fit and summarise share: their options and their last words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """`cartsfit slurm`."""
 
-from __future__ import annotations
-
 import shlex
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """`cartsfit status`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import TYPE_CHECKING
 

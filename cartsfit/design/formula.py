@@ -194,7 +194,7 @@ def _explained(text: str, strict: bool = True) -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error" if strict else "ignore", DataMismatchWarning)
             yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except DataMismatchWarning as warning:
         omitted = re.search(r"\{(.*)\}", str(warning))

@@ -22,7 +22,7 @@ class Marginal:
     is_linked: bool  # the prior is on the link's scale
 
     @classmethod
-    def of(cls, parameter: Parameter, link: Link) -> "Marginal":
+    def of(cls, parameter: Parameter, link: Link) -> Marginal:
         prior = parameter.person_prior
         if parameter.pooled or parameter.prior_is_linked:
             return cls(parameter.name, prior, link, is_linked=True)

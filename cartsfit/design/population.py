@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from cartsfit.design.submodel import Submodel
 from cartsfit.errors import InputError
 from cartsfit.spec.population import PopulationDraws, PopulationPrior, Spread
 from cartsfit.spec.priors import Floats
-
-Name = TypeVar("Name")
 
 
 class Population:
@@ -144,7 +141,7 @@ def _square(coding: Floats, submodel: Submodel) -> Floats:
     return coding
 
 
-def _gather(parts: Sequence[Sequence[tuple[Name, Floats]]]) -> tuple[list[Name], Floats]:
+def _gather[Name](parts: Sequence[Sequence[tuple[Name, Floats]]]) -> tuple[list[Name], Floats]:
     weights = _diagonal([np.array([weights for _, weights in part]) for part in parts])
     return [parameter for part in parts for parameter, _ in part], weights
 

@@ -25,7 +25,7 @@ class Table:
     levels: dict[str, tuple[str, ...]]
 
     @classmethod
-    def of(cls, people: Sequence[Person], names: Iterable[str], describe: Describe) -> "Table":
+    def of(cls, people: Sequence[Person], names: Iterable[str], describe: Describe) -> Table:
         """A file's own column comes before one that the model describes."""
         lengths = [len(person.rows) for person in people]
         table = cls(people, np.cumsum([0, *lengths]), {}, dict(people[0].levels))

@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from cartsfit.errors import RunError
 from cartsfit.execution.progress import Bar
 from cartsfit.execution.workers import Channel, Failure, run_tasks
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
-
-def in_order(
+def in_order[Task, Result](
     work: Callable[[Task, Channel], Result],
     tasks: Sequence[Task],
     jobs: int | None,
@@ -33,7 +30,9 @@ def in_order(
                 due += 1
 
 
-def in_threads(work: Callable[[Task], Result], parts: Sequence[Task], channel: Channel) -> list[Result]:
+def in_threads[Task, Result](
+    work: Callable[[Task], Result], parts: Sequence[Task], channel: Channel
+) -> list[Result]:
     """A task's parts, on the cores that no other task needs: all of them, for a lone person."""
     if channel.threads == 1:
         return list(map(work, parts))

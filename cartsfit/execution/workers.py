@@ -14,13 +14,10 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cartsfit.errors import InputError, RunError
 from cartsfit.execution.cores import usable_cores
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _TICK_SECONDS = 0.25
@@ -57,12 +54,12 @@ class _Worker:
     index: int = -1
 
 
-def run_tasks(
+def run_tasks[Task, Result](
     work: Callable[[Task, Channel], Result],
     tasks: Sequence[Task],
     jobs: int | None = None,
     watch: Callable[[dict[int, float]], None] = lambda running: None,
-) -> Generator[tuple[Task, Result | Failure], None, None]:
+) -> Generator[tuple[Task, Result | Failure]]:
     """Run `work` on the tasks, in order and on at most `jobs` cores, and yield each outcome as it comes.
 
     `watch` gets the running tasks' progress, by index, a few times a second. An InputError or OSError
@@ -88,7 +85,7 @@ def run_tasks(
         raise InterruptedRunError(f"stopped by {signal.Signals(signals[0]).name}")
 
 
-class _Pool(Generic[Task]):
+class _Pool[Task]:
     def __init__(self, work: Callable[[Task, Channel], object], tasks: Sequence[Task], jobs: int) -> None:
         self.work, self.tasks, self.jobs = work, tasks, jobs
         self.cores = usable_cores()  # threads beyond these would only wait for each other
@@ -132,7 +129,7 @@ class _Pool(Generic[Task]):
             try:
                 outcome = worker.pipe.recv()
                 self.idle.append(worker)
-            except (EOFError, ConnectionError):
+            except EOFError, ConnectionError:
                 outcome = Failure(_cause_of_death(_end(worker)))
             self.busy.remove(worker)
             if isinstance(outcome, InputError | OSError):
@@ -190,7 +187,7 @@ def _noting_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-def _serve(
+def _serve[Task](
     work: Callable[[Task, Channel], object], tasks: Sequence[Task], pipe: Connection, channel: Channel
 ) -> None:
     # Terminals and SLURM signal every process of a job; the pool alone decides how to end.
@@ -202,7 +199,7 @@ def _serve(
             pipe.send(_attempt(work, tasks[pipe.recv()], channel))
 
 
-def _attempt(work: Callable[[Task, Channel], object], task: Task, channel: Channel) -> object:
+def _attempt[Task](work: Callable[[Task, Channel], object], task: Task, channel: Channel) -> object:
     try:
         return work(task, channel)
     except (InputError, OSError) as error:

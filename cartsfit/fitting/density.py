@@ -38,7 +38,7 @@ class LinkedTarget:
         ]
         self.links = Links.of(self.marginals)
         self.encoded = [study.encode(person) for person in study.people]
-        self.costs = np.array(list(map(study.cost, study.people, self.encoded)))
+        self.costs = np.array(list(map(study.cost, study.people, self.encoded, strict=True)))
         self.fixed = study.fixed_values
         self.recodings = study.unit_design.recodings(study.names, study.links_of)
         self._score_by(study.model.likelihood)
@@ -48,7 +48,7 @@ class LinkedTarget:
         self.thinner: dict[int, LinkedTarget] = {}
 
     @cached_property
-    def rough(self) -> "LinkedTarget":
+    def rough(self) -> LinkedTarget:
         twin = copy(self)
         twin._score_by(self.study.model.rough_likelihood)
         return twin
@@ -74,7 +74,7 @@ class LinkedTarget:
     def jumps(self) -> ModelJumps:
         return ModelJumps(self.study, charted=isinstance(self, ChartedTarget))
 
-    def thinned(self, stride: int) -> "LinkedTarget":
+    def thinned(self, stride: int) -> LinkedTarget:
         """The likelihood of a scattered share of the trials, scaled up. All still move the model's state."""
         scored = [self.study.scored(person) for person in self.study.people] if stride > 1 else []
         stride = min(
@@ -85,7 +85,7 @@ class LinkedTarget:
             return self
         if stride not in self.thinner:
             kept = [each & (np.random.default_rng(0).permutation(len(each)) % stride == 0) for each in scored]
-            partial = self.bind(list(map(self.study.model.encode, self.study.people, kept)))
+            partial = self.bind(list(map(self.study.model.encode, self.study.people, kept, strict=True)))
             self.thinner[stride] = copy(self)
             self.thinner[stride].likelihood = lambda *arguments: stride * partial(*arguments)
         return self.thinner[stride]

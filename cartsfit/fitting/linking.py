@@ -19,7 +19,7 @@ class Links(NamedTuple):
     farthest: Floats  # [coordinate]: a linked value counts as no more than this
 
     @classmethod
-    def of(cls, marginals: Sequence[Sequence[Marginal]]) -> "Links":
+    def of(cls, marginals: Sequence[Sequence[Marginal]]) -> Links:
         """From marginals[coordinate][person], which differ only in their bounds."""
         bounds = np.array([[(each.link.low, each.link.high) for each in row] for row in marginals], float)
         farthest = [FARTHEST if row[0].is_linked else np.inf for row in marginals]

@@ -73,7 +73,7 @@ class Study:
     def parameter(self, name: str) -> Parameter:
         return self.parameters[self.names.index(name)]
 
-    def subset(self, people: Sequence[Person]) -> "Study":
+    def subset(self, people: Sequence[Person]) -> Study:
         return replace(self, trials=replace(self.trials, people=tuple(people)))
 
     def scored(self, person: Person) -> Flags:

@@ -1,7 +1,5 @@
 """Units, which are what is fitted on its own, and their division into shards."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.core.caching import NullCache
@@ -27,28 +27,28 @@ from cartsfit.errors import RunError
 from cartsfit.files import atomic, locked
 from cartsfit.lanes.precision import ROUGH_OPTIONS
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 INLINE_OPTIONS = {**_OPTIONS, "forceinline": True}
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call this function. It stays an ordinary Python function too."""
     return register_jitable(**INLINE_OPTIONS)(function)
 
 
-def borrowing(function: Function) -> Function:
+def borrowing[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inline`, without counting references, for a hot function that takes arrays but makes none."""
     return register_jitable(**INLINE_OPTIONS, _nrt=False)(function)
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `borrowing`, for a long function that would only bloat its callers."""
     return register_jitable(**_OPTIONS, forceinline=False, _nrt=False)(function)
 
 
-def compiled(function: Function, *, key: str = "", rough: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](
+    function: Function, *, key: str = "", rough: bool = False
+) -> Function:
     """Compile a function for Python to call, without the GIL.
 
     It is compiled again when lanes/, a folder that holds it or `key` changes. `key` covers all else it uses.

@@ -3,7 +3,7 @@
 Exact lanes hold doubles. Rough lanes hold twice as many singles, and their functions are good to 1e-4.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -12,8 +12,6 @@ from numba.core.codegen import get_host_cpu_features
 from numba.core.targetconfig import ConfigStack
 from numba.core.typeconv import Conversion
 from numba.extending import models, overload, register_model
-
-Value = TypeVar("Value")
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 BYTES = 128 if "+avx512f" in _FEATURES else 64  # two registers, so that their instructions overlap
@@ -58,7 +56,7 @@ def lanes_type() -> LanesType:
     return ROUGH if flags and flags.fastmath and flags.fastmath.flags == ROUGH_OPTIONS["fastmath"] else EXACT
 
 
-def by_precision(exact: Value, rough: Value) -> Value:
+def by_precision[Value](exact: Value, rough: Value) -> Value:
     """The first value on exact lanes and in plain Python, the second on rough lanes."""
     return exact
 

@@ -5,7 +5,7 @@ Plain numbers convert to lanes wherever the two meet. A comparison gives a mask,
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -18,7 +18,7 @@ from cartsfit.lanes.compiling import inline
 from cartsfit.lanes.precision import EXACT, ROUGH, SCALARS, LanesType, lanes_type
 
 # Only numba can check these values. In plain Python the same functions take NumPy arrays.
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 _FLAGS = ("contract", "nsz")  # fused multiply-add; NaN and infinity keep their meaning
 

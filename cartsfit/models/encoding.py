@@ -23,7 +23,7 @@ class Encoded(NamedTuple):
     weights: Floats  # [pattern, slope]
     bounds: Floats  # [parameter with slopes, (low, high)]
 
-    def take(self, rows: Indices, starts: Indices) -> "Encoded":
+    def take(self, rows: Indices, starts: Indices) -> Encoded:
         """These trials, in these segments. Empty segments drop out."""
         chosen = self.trials[rows], self.observed[rows], self.patterns[rows]
         return Encoded(*chosen, np.unique(starts), self.weights, self.bounds)

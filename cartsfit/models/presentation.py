@@ -1,7 +1,5 @@
 """What a model adds to the results and the report. Every part is optional."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 

@@ -19,7 +19,7 @@ class Estimate(NamedTuple):
     draws: np.ndarray  # [quantity, draw]; NaN in a quantity that nobody has
     has_interval: np.ndarray  # [quantity]: one person says nothing of how their group varies
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: Estimate) -> Estimate:
         return Estimate(self.draws - other.draws, self.has_interval & other.has_interval)
 
     def describe(self) -> dict[str, np.ndarray]:

@@ -109,7 +109,7 @@ class Factor:
     described: dict[Any, str]  # to be read without the title
 
     @classmethod
-    def of(cls, results: Results, column: str, rows: pd.DataFrame) -> "Factor":
+    def of(cls, results: Results, column: str, rows: pd.DataFrame) -> Factor:
         model, levels = results.study.model, results.names.ordered(column, rows[column].unique())
         labels, described = (
             {one: model.level(column, one, alone=alone) for one in levels} for alone in (False, True)
@@ -127,7 +127,7 @@ class _Layout:
     facet: list[Factor]
 
     @classmethod
-    def of(cls, factors: Sequence[Factor]) -> "_Layout":
+    def of(cls, factors: Sequence[Factor]) -> _Layout:
         across, *rest = sorted(factors, key=lambda factor: -len(factor.levels))
         colour = rest.pop(0) if rest else None
         style = next((each for each in rest if len(each.levels) == 2 and _is_curve(across)), None)

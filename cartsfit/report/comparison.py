@@ -36,7 +36,7 @@ def comparison(results: Results) -> Section:
         return Section("Model comparison")
     fits, people = (results.table("comparison", level=level) for level in ("overall", "participant"))
     folders = [Folder(results.folder / path) for path in fits["results"]]
-    if any(map(_fitted_again, folders, fits["digest"])):
+    if any(map(_fitted_again, folders, fits["digest"], strict=True)):
         results.stale.append("comparison.parquet")
         return Section("Model comparison")
     overall = fits.sort_values("elpd_loo", ascending=False)

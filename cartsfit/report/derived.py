@@ -1,7 +1,5 @@
 """A model's own figures: what `Presentation.figures` may ask of the report."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

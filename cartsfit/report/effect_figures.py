@@ -156,7 +156,9 @@ def correlation_plots(results: Results) -> Iterator[Plot]:
     for number, subgroup in enumerate(results.subgroups[:_MOST_MATRICES] if len(table) else (), 1):
         rows = subgroup.rows(table).copy()
         for side in "ab":
-            rows[side] = list(map(results.names.correlated, rows[f"parameter_{side}"], rows[f"term_{side}"]))
+            rows[side] = list(
+                map(results.names.correlated, rows[f"parameter_{side}"], rows[f"term_{side}"], strict=True)
+            )
         counts = pd.Series(rows[["a", "b"]].to_numpy().ravel()).value_counts(sort=False)
         # Many separate pairs would leave the matrix all but empty.
         names = list(counts.index[(counts > 1) | (len(counts) <= _MOST_SPARSE)][:_MOST_CORRELATED])

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
@@ -53,7 +53,6 @@ _STYLE = {
 _LEFT, _RIGHT, _ABOVE, _BELOW, _LEGEND_LINE = 0.5, 0.08, 0.3, 0.4, 0.16  # inches around each panel
 _NARROWEST, _TITLE_LINE, _LETTER = 3.3, 0.15, 0.058  # inches: a journal's column; a mean letter
 _MOST_ACROSS = 6
-Item = TypeVar("Item")
 
 
 class Ticks(MaxNLocator):
@@ -91,7 +90,7 @@ def subgroup_colours(subgroups: Sequence[Subgroup]) -> tuple[dict[Any, Any], dic
     return colours, {subgroup.label: colour for subgroup, colour in colours.items() if len(colours) > 1}
 
 
-def pages(stem: str, names: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
+def pages[Item](stem: str, names: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
     """Each figure's name and panels, where one figure would not hold them all."""
     for page, start in enumerate(range(0, len(names), MOST_PANELS), 1):
         yield stem if page == 1 else f"{stem}_{page}", names[start : start + MOST_PANELS]

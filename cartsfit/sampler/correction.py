@@ -40,7 +40,7 @@ class Snapshot(NamedTuple):
     exact: Floats  # the log likelihood, [person, chain]
 
     @classmethod
-    def of(cls, state: State, exact: Floats) -> "Snapshot":
+    def of(cls, state: State, exact: Floats) -> Snapshot:
         people = Position(*(array.copy() for array in state.walkers.position))
         return cls(people, state.walkers.accepted.copy(), state.population, exact)
 

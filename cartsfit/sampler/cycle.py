@@ -41,7 +41,7 @@ class Cycle:
         self.collective: Sequence[Collective] = ()
 
     @staticmethod
-    def of(target: Target, model: PopulationModel) -> "Cycle":
+    def of(target: Target, model: PopulationModel) -> Cycle:
         if target.features:
             return _Hamiltonian(model, target.features)
         return _Carrying(model) if model.pooled else Cycle(model)

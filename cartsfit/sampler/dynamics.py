@@ -29,7 +29,7 @@ class Dynamics(NamedTuple):
     @classmethod
     def learn(
         cls, model: PopulationModel, tapes: Tapes, emulator: Emulator, sample: Floats, history: Floats
-    ) -> "Dynamics":
+    ) -> Dynamics:
         """From the people's sample[person, coordinate, point], and those points' history[value, point]."""
         people, priors = _people(model, tapes, emulator, sample, history), Priors.of(model)
         chosen = np.resize(scattered(history.shape[1], _MASS_POINTS), _MASS_POINTS)
@@ -38,21 +38,23 @@ class Dynamics(NamedTuple):
         plain = cls(people, priors, unit, unit)
         at = Phase(plain.standard(model.constrained(values), x)[0], values)
         still, kicks = Phase(*map(np.zeros_like, at)), np.ones((1, _MASS_POINTS))
-        roots = Phase(*map(_root_of_inverse_mass, at, plain.travel(at, still, kicks, 0)[1]))
+        roots = Phase(*map(_root_of_inverse_mass, at, plain.travel(at, still, kicks, 0)[1], strict=True))
         return cls(people, priors, roots, Phase(*map(np.linalg.inv, roots)))
 
-    def of(self, rows: slice | Integers) -> "Dynamics":
+    def of(self, rows: slice | Integers) -> Dynamics:
         """Of these people, under a population that stands still."""
         tapes, emulator, *arrays = self.people
         people = People(rows_of(tapes, rows), rows_of(emulator, rows), *(array[rows] for array in arrays))
         roots = (Phase(each.people[rows], np.empty((0, 0))) for each in (self.roots, self.inverse_roots))
         return Dynamics(people, self.priors, *roots)
 
-    def only(self, pooled: Integers) -> "Dynamics":
+    def only(self, pooled: Integers) -> Dynamics:
         """In which only these coordinates move, with their effects, SDs and correlations."""
         owners = np.concatenate([self.priors.owners, np.arange(len(self.priors.first)), self.priors.pairs[0]])
         values = np.flatnonzero(np.isin(owners, pooled))
-        roots, inverses = zip(*map(_restricted, self.inverse_roots, (pooled, values)), strict=True)
+        roots, inverses = zip(
+            *map(_restricted, self.inverse_roots, (pooled, values), strict=True), strict=True
+        )
         return self._replace(roots=Phase(*roots), inverse_roots=Phase(*inverses))
 
     def left_to_the_population(self, population: Population) -> Floats:
@@ -71,7 +73,7 @@ class Dynamics(NamedTuple):
     def travel(self, at: Phase, momentum: Phase, sizes: Floats, steps: int) -> tuple[Phase, Phase]:
         """The position and the whitened momentum after so many steps, of sizes[row or 1, chain]."""
         masses, width = Phase(*(singles(root @ root.mT) for root in self.roots)), sizes.shape[1]
-        arrays = sizes, *at, *map(np.matmul, self.roots, momentum)
+        arrays = sizes, *at, *map(np.matmul, self.roots, momentum, strict=True)
 
         def travel(first: int) -> list[Floats]:
             chains = np.arange(first, first + _PACK) % width
@@ -81,7 +83,7 @@ class Dynamics(NamedTuple):
 
         packs = zip(*spare().map(travel, range(0, width, _PACK)), strict=True)
         ends = [np.concatenate(part, axis=-1)[..., :width].astype(float) for part in packs]
-        return Phase(*ends[:2]), Phase(*map(np.matmul, self.inverse_roots, ends[2:]))
+        return Phase(*ends[:2]), Phase(*map(np.matmul, self.inverse_roots, ends[2:], strict=True))
 
 
 def _people(

@@ -71,7 +71,12 @@ def fit_emulator(
     points = np.concatenate([scored(probes.position), *seen], axis=-1)
     usual = scored(walkers.position)[:, -1, walkers.active[0]]
     rows = map(
-        _regress, _features(tapes, points[:, :-1].copy()), tapes.parts, points[:, -1].astype(float), usual
+        _regress,
+        _features(tapes, points[:, :-1].copy()),
+        tapes.parts,
+        points[:, -1].astype(float),
+        usual,
+        strict=True,
     )
     return Emulator(*map(singles, zip(*rows, strict=True)))
 

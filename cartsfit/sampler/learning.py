@@ -58,7 +58,7 @@ class PersonMoves(NamedTuple):
         typical: TypicalPopulation,
         keys: Keys,
         step: int,
-    ) -> "PersonMoves":
+    ) -> PersonMoves:
         """From sample[person, coordinate, point], and each person's modes once they are known."""
 
         def fit(rows: slice) -> tuple[Archive, Ridges]:

@@ -28,7 +28,7 @@ class Population(NamedTuple):
     sds: Floats  # [pooled, chain]
     first: Integers  # [pooled]: the first coordinate of each one's block
 
-    def of(self, people: Integers) -> "Population":
+    def of(self, people: Integers) -> Population:
         """With a row of means for each of these people."""
         return self if len(self.means) == 1 else self._replace(means=self.means[people])
 
@@ -38,7 +38,7 @@ class Population(NamedTuple):
         scales = np.maximum(self.sds, _LEAST_SD_SHARE * np.abs(self.means).max(axis=0))
         return np.all(np.diagonal(self.precision).T * np.square(scales) < _MOST_CONDITION, axis=0)
 
-    def where(self, chains: Flags, other: "Population") -> "Population":
+    def where(self, chains: Flags, other: Population) -> Population:
         """This in these chains, and `other` in the rest."""
         mixed = (np.where(chains, own, others) for own, others in zip(self[:-1], other[:-1], strict=True))
         return Population._make((*mixed, self.first))

@@ -32,7 +32,7 @@ class Priors(NamedTuple):
     log_diagonals: Floats  # [pooled, point]: the log prior's other terms in log L_kk, at `_LOG_SDS`
 
     @classmethod
-    def of(cls, model: PopulationModel) -> "Priors":
+    def of(cls, model: PopulationModel) -> Priors:
         """A prior is level outside its support."""
         prior, own, (powers, floors) = model.prior, model.conjugate, np.zeros((2, model.pooled))
         powers[own], floors[own] = (

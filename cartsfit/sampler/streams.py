@@ -29,7 +29,7 @@ class Stream:
         self.keys, self.step, self.width = keys, step, width
         self.calls = iter(range(step * _CALLS_PER_STEP, (step + 1) * _CALLS_PER_STEP))
 
-    def apart(self, rows: NDArray[np.int64]) -> "Stream":
+    def apart(self, rows: NDArray[np.int64]) -> Stream:
         """Other numbers, for some of the rows."""
         return Stream(self.keys[rows] + 2, self.step, self.width)
 

@@ -26,7 +26,7 @@ class Surrogate(NamedTuple):
     curvature: Floats  # [row, component, coordinate, coordinate]
 
     @classmethod
-    def of(cls, normals: Normals, typical: TypicalPopulation) -> "Surrogate":
+    def of(cls, normals: Normals, typical: TypicalPopulation) -> Surrogate:
         """Divide normals fitted to posterior draws by the population under which they were drawn."""
         pooled = len(typical.covariance)
         offset, removed = np.zeros_like(normals.mean), np.zeros(normals.covariance.shape[-2:])

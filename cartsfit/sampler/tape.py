@@ -32,7 +32,7 @@ class Tapes(NamedTuple):
     tables: Any  # [row, table, point]
 
     @classmethod
-    def of(cls, formulas: Sequence[Callable[[list[Any]], Sequence[Sequence[Any]]]], inputs: int) -> "Tapes":
+    def of(cls, formulas: Sequence[Callable[[list[Any]], Sequence[Sequence[Any]]]], inputs: int) -> Tapes:
         """A formula gives lists of outputs. Plain numbers and repeats are left out, and rows are padded."""
         rows = []
         for formula in formulas:
@@ -57,7 +57,7 @@ class _Recorder:
         self.nodes: dict[tuple[float, ...], int] = {}
         self.tables: list[Floats] = []
 
-    def write(self, kind: int, x: "Traced", y: "Traced", table: int = 0) -> "Traced":
+    def write(self, kind: int, x: Traced, y: Traced, table: int = 0) -> Traced:
         operation = kind, x.node, y.node, table, x.scale, x.offset, y.scale, y.offset
         return Traced(self, self.nodes.setdefault(operation, self.inputs + len(self.nodes)))
 

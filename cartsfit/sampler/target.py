@@ -48,10 +48,10 @@ class Target(Protocol):
         """[row, chain]: a term that falls to -inf toward any edge of x's support, for the search's climbs."""
 
     @property
-    def rough(self) -> "Target":
+    def rough(self) -> Target:
         """A faster approximation, whose likelihood is above 0 wherever this one's is; or this very target."""
 
-    def thinned(self, stride: int) -> "Target":
+    def thinned(self, stride: int) -> Target:
         """A cheaper approximation for annealing, from about one trial in `stride`; or this very target."""
 
     def draw_unpooled(self, person: int, rng: np.random.Generator, count: int) -> Floats:

@@ -41,7 +41,7 @@ class Walkers:
     evaluations: Integers  # [row]
 
     @classmethod
-    def at(cls, target: Target, people: Integers, keys: Keys, x: Floats, chains: int) -> "Walkers":
+    def at(cls, target: Target, people: Integers, keys: Keys, x: Floats, chains: int) -> Walkers:
         active = np.tile(np.arange(x.shape[-1]) < chains, (len(people), 1))
         unknown, accepted = np.zeros(active.shape), np.zeros(active.shape, np.int64)
         counts = np.zeros((2, len(people)), np.int64)
@@ -53,11 +53,11 @@ class Walkers:
     def position(self) -> Position:
         return Position(self.x, self.log_prior, self.log_likelihood)
 
-    def __getitem__(self, rows: Any) -> "Walkers":
+    def __getitem__(self, rows: Any) -> Walkers:
         """A view when `rows` is a slice."""
         return Walkers(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def only(self, chains: Flags) -> "Walkers":
+    def only(self, chains: Flags) -> Walkers:
         """A view in which the other chains stand still."""
         return replace(self, active=self.active & chains)
 

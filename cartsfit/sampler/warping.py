@@ -20,7 +20,7 @@ class Warp(NamedTuple):
     scores: Floats  # what they map to
 
     @classmethod
-    def of(cls, sample: Floats, pooled: int) -> "Warp":
+    def of(cls, sample: Floats, pooled: int) -> Warp:
         ordered = np.sort(sample[:, pooled:])
         knots = ordered[..., (np.array(_SHARES) * sample.shape[-1]).astype(np.int64)]
         # A little of a straight line keeps the map increasing where chains have repeated a value.

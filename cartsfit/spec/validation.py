@@ -2,14 +2,12 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from cartsfit.errors import InputError
-
-Checked = TypeVar("Checked", bound=BaseModel)
 
 _EXPECTED = {
     "bool_parsing": "true or false",
@@ -39,7 +37,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return "".join(f" (did you mean {match!r}?)" for match in near_matches(word, choices, most=1))
 
 
-def validate(cls: type[Checked], raw: Any, where: str) -> Checked:
+def validate[Checked: BaseModel](cls: type[Checked], raw: Any, where: str) -> Checked:
     """Build `cls` from raw strings. `where` is the key that holds them, or "" at the top."""
     try:
         return cls.model_validate(raw)

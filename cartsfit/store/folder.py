@@ -1,7 +1,5 @@
 """The output folder: where each file lies, and how the bookkeeping files are written."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from dataclasses import asdict, dataclass, field
@@ -96,7 +94,7 @@ class Folder(OwnFiles):
         """The digest that a table was written with, or None if it is missing or damaged."""
         try:
             return (pq.read_schema(self.root / name).metadata or {}).get(DIGEST_KEY, b"").decode()
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             return None
 
     def read_manifest(self) -> dict[str, Any]:
@@ -139,7 +137,7 @@ class Folder(OwnFiles):
         try:
             fields = unsealed(read_json(self.unit_file(unit, "json"))) or {}
             return Record(**{**fields, "stamp": Stamp(**fields["stamp"])})
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return None
 
     def write_record(self, unit: Unit, record: Record) -> None:
@@ -158,7 +156,7 @@ class Folder(OwnFiles):
                 if sound
                 else None
             )
-        except (FileNotFoundError, KeyError, TypeError, ValueError):
+        except FileNotFoundError, KeyError, TypeError, ValueError:
             return None
 
     def write_checkpoint(self, unit: Unit, checkpoint: Checkpoint) -> None:

@@ -1,7 +1,5 @@
 """Results of releases 0.1.0 and 0.2.0, which open as they are but cannot be added to."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import replace

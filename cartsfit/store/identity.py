@@ -1,7 +1,5 @@
 """What a stored result was computed from, so that results of different inputs never mix."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Callable, Iterator

@@ -46,7 +46,7 @@ class OwnFiles:
             return True
         try:
             size, head, tail = read_json(receipt)
-        except (TypeError, ValueError):  # there is none
+        except TypeError, ValueError:  # there is none
             return is_recognisable(self.root, name)
         size_now, head_now, tail_now = _outline(self.root / name)
         cut_short = size_now < size and head.startswith(head_now) and tail_now != tail

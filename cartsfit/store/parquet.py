@@ -1,11 +1,9 @@
 """Parquet files that show when they are damaged."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,7 +13,7 @@ from cartsfit.errors import RunError
 if TYPE_CHECKING:
     import pandas as pd
 
-    Rows: TypeAlias = pa.Table | pd.DataFrame | Iterator[pa.Table | pd.DataFrame]
+    type Rows = pa.Table | pd.DataFrame | Iterator[pa.Table | pd.DataFrame]
 
 _ROWS_AT_ONCE = 50_000
 

@@ -1,7 +1,5 @@
 """Where results came from, in words that can be shared: nothing names a path outside the spec's folder."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re

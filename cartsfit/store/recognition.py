@@ -70,7 +70,7 @@ def _is_table(root: Path, name: str) -> bool:
     try:
         with pq.ParquetFile(path) as file:
             return _is_named_for_its_content(file, name)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         if not (root / ORIGIN).exists():
             return False
         if name.startswith("draws/"):

@@ -1,7 +1,5 @@
 """A study's stored results: which units have them, and reading and writing them."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress

@@ -52,7 +52,7 @@ class Cells:
 
     def cleaned(
         self, mapping: Mapping[str, Sequence[str]], empty: Sequence[str], lists: bool = False
-    ) -> "Cells":
+    ) -> Cells:
         """Without stray spaces, in our values by `mapping`, and with null for what spells `empty`.
 
         With `lists`, a list of one item, such as ['left'], is that item.
@@ -81,7 +81,7 @@ class Cells:
         return Cells(pa.array(translated, texts.type), distinct.index)
 
     @cached_property
-    def distinct(self) -> "Cells":
+    def distinct(self) -> Cells:
         """The same cells as text, with each value once."""
         encoded = self.values.dictionary_encode(null_encoding="encode")
         codes = encoded.indices.to_numpy().astype(_index_type(len(encoded.dictionary)))
@@ -91,7 +91,7 @@ class Cells:
     def texts(self) -> list[str | None]:
         return self.values.to_pylist()
 
-    def at(self, rows: Rows | Mask) -> "Cells":
+    def at(self, rows: Rows | Mask) -> Cells:
         return Cells(self.values, self.index[rows])
 
     def used(self) -> Mask:

@@ -56,13 +56,13 @@ class _Truth:
     true: Any
     false: Any
 
-    def negated(self) -> "_Truth":
+    def negated(self) -> _Truth:
         return _Truth(self.false, self.true)
 
-    def both(self, other: "_Truth") -> "_Truth":
+    def both(self, other: _Truth) -> _Truth:
         return _Truth(self.true & other.true, self.false | other.false)
 
-    def either(self, other: "_Truth") -> "_Truth":
+    def either(self, other: _Truth) -> _Truth:
         return _Truth(self.true | other.true, self.false & other.false)
 
 
@@ -127,7 +127,7 @@ def constant(tree: ast.expr) -> float | None:
     try:
         with np.errstate(all="ignore"):
             number = float(_number(_value(tree, [])))
-    except (RecursionError, OverflowError):
+    except RecursionError, OverflowError:
         return None
     return None if np.isnan(number) else number
 
@@ -166,7 +166,7 @@ def parse(expression: str) -> tuple[ast.expr, tuple[str, ...]]:
     python = _TOKEN.sub(translate, expression.translate(_TYPOGRAPHY))
     try:
         return ast.parse(python.strip(), mode="eval").body, tuple(names)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         hint = " (equality is ==)" if re.search(r"(?<![=!<>])=(?!=)", expression) else ""
         raise InputError(f"cannot read the condition {expression!r}{hint}") from None
 

@@ -1,7 +1,5 @@
 """Cells to numbers and flags."""
 
-from __future__ import annotations
-
 import re
 from typing import TYPE_CHECKING
 

@@ -67,7 +67,7 @@ def open_people(path: Path, key: str, data: DataSpec | None = None) -> Source:
 def _open_tables(found: Found, data: DataSpec) -> list[Table]:
     try:
         "a".encode(data.encoding).decode(data.encoding, errors="replace")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise InputError(
             f"data.encoding: {data.encoding!r} is unknown. Usual are utf-8, utf-16 and cp1252"
         ) from None

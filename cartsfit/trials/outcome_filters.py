@@ -71,13 +71,13 @@ def refuse_unscored_outcomes(
     if (lost := left_out & timeout).any():
         raise InputError(
             f"data.score_where leaves out {lost.sum():,} timeout(s), the first in"
-            f" {source.origins.place(rows[lost].min())}, so slow people would look fast. Take missing() out"
-            " of it, and set options.deadline: seconds to score timeouts, or none to leave them unscored"
+            f" {source.origins.place(int(rows[lost].min()))}, so slow people would look fast. Take missing()"
+            " out of it, and set options.deadline: seconds to score timeouts, or none to leave them unscored"
         )
     if (lost := left_out & whole).any():
         raise InputError(
-            f"data.score_where leaves out {source.origins.place(rows[lost].min())} because it has a response,"
-            " which biases the fit. Take missing() out of it: timeouts are scored without it"
+            f"data.score_where leaves out {source.origins.place(int(rows[lost].min()))} because it has a"
+            " response, which biases the fit. Take missing() out of it: timeouts are scored without it"
         )
 
 

@@ -1,7 +1,5 @@
 """Which rows are fitted: `data.keep_rows`, then `data.include` and `data.exclude`."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

@@ -46,7 +46,7 @@ class Source:
         self,
         tables: Sequence[Table],
         data: DataSpec,
-        people: "Source | None" = None,
+        people: Source | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         self.tables = tables
@@ -61,7 +61,7 @@ class Source:
         self._refuse_past_limit(sum(table.storage.least_rows for table in tables))
 
     @classmethod
-    def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> "Source":
+    def from_table(cls, table: pa.Table, data: DataSpec | None = None) -> Source:
         """A table of ours, such as a simulated one. Of `data`, only score_where applies."""
         scoring = DataSpec(path=Path("the table"), score_where=data.score_where if data else None)
         constants = {} if "participant" in table.column_names else {"participant": "1"}

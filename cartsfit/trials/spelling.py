@@ -47,7 +47,7 @@ class Lookup:
             self._loose[key] = found if self._loose.get(key, found) == found else -1
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Lookup":
+    def of(cls, texts: Iterable[str]) -> Lookup:
         return cls({text: index for index, text in enumerate(texts)})
 
     def find(self, text: str) -> int:

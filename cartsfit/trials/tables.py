@@ -82,7 +82,7 @@ class Table:
     @classmethod
     def open(
         cls, path: Path, constants: Mapping[str, str], expected: Collection[str], encoding: str
-    ) -> "Table":
+    ) -> Table:
         if other := format_of(path, OTHER_FORMATS):
             raise InputError(f"{path} is {other}, which is not read: save its table as CSV, Parquet or xlsx")
         storage: Storage

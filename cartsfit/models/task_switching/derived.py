@@ -1,7 +1,5 @@
 """What the task-switching parameters imply over practice, and within a run of one task."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

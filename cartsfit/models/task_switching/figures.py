@@ -1,7 +1,5 @@
 """The task-switching model's figures: change over practice, activation within runs, and who is ahead."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import TYPE_CHECKING, Any

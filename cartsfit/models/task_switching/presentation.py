@@ -1,7 +1,5 @@
 """What the model adds to the results and the report."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, cast
 

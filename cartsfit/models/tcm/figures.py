@@ -1,7 +1,5 @@
 """The temporal context model's figures: how context drifts, and how it makes a pair familiar."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

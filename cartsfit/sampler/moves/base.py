@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from cartsfit.sampler.population import Population
 from cartsfit.sampler.streams import Keys, Stream
@@ -11,8 +13,6 @@ from cartsfit.sampler.target import Integers, Target
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import InverseTemperatures, Walkers, accepts
 from cartsfit.spec.priors import Floats
-
-Arrays = TypeVar("Arrays", bound=tuple[Any, ...])
 
 
 @dataclass
@@ -26,7 +26,7 @@ class State:
 
     @cached_property
     def _population_key(self) -> Keys:
-        return self.walkers.keys.sum(keepdims=True) + 1
+        return self.walkers.keys.sum(keepdims=True, dtype=np.uint64) + 1
 
 
 class Step(NamedTuple):
@@ -83,6 +83,6 @@ class PersonMove(ABC):
     def _propose(self, batch: Batch, target: Target) -> Proposal: ...
 
 
-def rows_of(arrays: Arrays, rows: slice | Integers) -> Arrays:
+def rows_of[Arrays: tuple[Any, ...]](arrays: Arrays, rows: slice | Integers) -> Arrays:
     """The same rows of each array in a named tuple."""
     return type(arrays)(*(array[rows] for array in arrays))

@@ -21,7 +21,7 @@ class Crossover(PersonMove):
     still: Flags  # [chain]
 
     @classmethod
-    def of_halves(cls, chains: int, width: int) -> list["Crossover"]:
+    def of_halves(cls, chains: int, width: int) -> list[Crossover]:
         """Two moves that between them move every chain."""
         index = np.arange(width)
         first = index < (16 * round(chains / 32) if chains >= 24 else chains // 2)  # whole packs of lanes

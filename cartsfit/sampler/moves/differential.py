@@ -19,7 +19,7 @@ class Archive(NamedTuple):
     neighbours: Integers  # [row, coordinate, rank]: itself, then the others by partial correlation
 
     @classmethod
-    def of(cls, sample: Floats) -> "Archive":
+    def of(cls, sample: Floats) -> Archive:
         """From sample[row, coordinate, point]."""
         centred = sample - sample.mean(axis=-1, keepdims=True)
         centred /= np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-300

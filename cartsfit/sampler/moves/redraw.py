@@ -26,7 +26,7 @@ class Ridges(NamedTuple):
     )
 
     @classmethod
-    def of(cls, sample: Floats, typical: TypicalPopulation) -> "Ridges":
+    def of(cls, sample: Floats, typical: TypicalPopulation) -> Ridges:
         """From sample[row, coordinate, point]."""
         pooled, count = len(typical.covariance), sample.shape[-1]
         order = np.argsort(sample[:, :pooled])
