@@ -67,8 +67,8 @@ def test_arviz_agrees_with_compare():
     ours = cartsfit.compare(**fits, draws=20_000, jobs=1).query("level == 'overall'").set_index("model")
     for name, each in fits.items():
         theirs = az.loo(each.to_arviz(log_likelihood=True))
-        assert ours.loc[name, "elpd_loo"] == pytest.approx(theirs.elpd_loo, abs=0.02)
-        assert ours.loc[name, "p_loo"] == pytest.approx(theirs.p_loo, abs=0.02)
+        assert ours.loc[name, "elpd_loo"] == pytest.approx(theirs.elpd, abs=0.02)
+        assert ours.loc[name, "p_loo"] == pytest.approx(theirs.p, abs=0.02)
 
 
 def test_conditions_and_units_of_different_lengths():

@@ -157,7 +157,7 @@ def test_a_simulated_twin_has_the_models_outcomes(formula):
     for slope, eta in enumerate((0.3, 1.2)):
         cell = outcomes[predictors[:, 1] == slope]
         if "rt" in formula:
-            assert stats.kstest(cell, "norm", (eta, 0.4)).pvalue > 0.001
+            assert stats.kstest(cell, stats.norm(eta, 0.4).cdf).pvalue > 0.001
         else:
             assert stats.binomtest(int(cell.sum()), len(cell), special.expit(eta)).pvalue > 0.001
 

@@ -8,7 +8,8 @@ from scipy import stats
 from cartsfit.posterior.criteria import pointwise
 
 
-@given(seed=st.integers(0, 10**6), draws=st.integers(25, 1500), spread=st.floats(0.01, 1.5))
+# With under 30 draws, ArviZ gives no k to compare with.
+@given(seed=st.integers(0, 10**6), draws=st.integers(30, 1500), spread=st.floats(0.01, 1.5))
 def test_psis_equals_that_of_arviz(seed, draws, spread):
     rng = np.random.default_rng(seed)
     log_likelihood = stats.norm.logpdf(np.linspace(-5, 5, 8), spread * rng.standard_normal((draws, 1)))
