@@ -103,6 +103,7 @@ def _theirs(data: dict, ours: np.ndarray, seed: int) -> tuple[float, np.ndarray]
 @cache
 def _program() -> Path:
     """Compiled in the cache, where `make` finds it again."""
+    cache_folder().mkdir(parents=True, exist_ok=True)
     source = Path(shutil.copy2(Path(__file__).with_name("forstmann.stan"), cache_folder()))
     options = "STAN_CPP_OPTIMS=true", "STAN_NO_RANGE_CHECKS=true"
     # conda-forge's flags aim at the oldest processors, and cartsfit compiles for this one.
