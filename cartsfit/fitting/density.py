@@ -14,7 +14,7 @@ from cartsfit.fitting.linking import Links
 from cartsfit.fitting.study import Study
 from cartsfit.lanes import WIDTH
 from cartsfit.models.base import Encoded, Likelihood
-from cartsfit.models.chart import Step
+from cartsfit.models.chart import Shift, Step
 from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Flags, Integers
 from cartsfit.sampler.threads import spare
@@ -59,15 +59,23 @@ class LinkedTarget:
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)
-        wanted, threads = wanted & (log_prior > -np.inf), spare()
+        return log_prior, self._log_likelihood(people, values, wanted & (log_prior > -np.inf))
+
+    def height(self, people: Integers, x: Floats, wanted: Flags) -> Floats:
+        values, log_prior = self.decode(people, x)
+        log_likelihood = self._log_likelihood(people, values, wanted & (log_prior > -np.inf))
+        return log_prior + log_likelihood + self._log_barrier(values)
+
+    def _log_likelihood(self, people: Integers, values: Floats, wanted: Flags) -> Floats:
+        threads = spare()
         seconds = self.costs[people] @ wanted.sum(axis=1) if threads.count > 1 else 0
         if (count := min(threads.count, int(seconds / _LEAST_SECONDS))) < 2:
-            return log_prior, self.likelihood(people, values, wanted)
+            return self.likelihood(people, values, wanted)
         parts = _divided(wanted, self.costs[people], count)
         totals = threads.map(lambda part: self.likelihood(people, values, part), parts)
-        return log_prior, np.select(parts, totals, -np.inf)
+        return np.select(parts, totals, -np.inf)
 
-    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
+    def _log_barrier(self, values: Floats) -> Floats | float:
         return 0.0
 
     @property
@@ -122,23 +130,28 @@ class ChartedTarget(LinkedTarget):
         self.own = [marginals[0] for marginals in self.marginals]
         bounds = np.array([(each.link.low, each.link.high) for each in self.own])
         self.low, self.high = bounds.T[..., None, None]
-        self.alike: dict[Marginal, list[int]] = {}  # coordinates with the same prior are scored in one call
+        # NumPy's cost for each call outweighs its work here, so like priors are scored together, and flat
+        # ones once and for all.
+        alike: dict[Marginal, list[int]] = {}
         for index, marginal in enumerate(self.own):
-            self.alike.setdefault(replace(marginal, name=""), []).append(index)
+            alike.setdefault(replace(marginal, name=""), []).append(index)
+        self.priors = [(each, np.array(indices), _if_flat(each, indices)) for each, indices in alike.items()]
 
     def decode(self, people: Integers, x: Floats) -> tuple[Floats, Floats]:
         at = {**self.constants, **dict(zip(self.names, x.swapaxes(0, 1).copy(), strict=True))}
         slope = np.ones((len(x), x.shape[-1]))
         for step in reversed(self.steps):
-            slope *= step.back(at)
+            own = step.back(at)
+            if not isinstance(step, Shift):
+                slope *= own
         free, log_prior = np.array([at[name] for name in self.names]), np.log(np.abs(slope))
-        for marginal, indices in self.alike.items():
-            log_prior += marginal.log_density_natural(free[indices]).sum(axis=0)
+        for marginal, indices, flat in self.priors:
+            log_prior += marginal.log_density_natural(free[indices]).sum(axis=0) if flat is None else flat
         inside = ((free > self.low) & (free < self.high)).all(axis=0)
         return self._values(people, free.swapaxes(0, 1)), np.where(inside, log_prior, -np.inf)
 
-    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
-        free = self.decode(people, x)[0][:, self.places].swapaxes(0, 1)
+    def _log_barrier(self, values: Floats) -> Floats | float:
+        free = values[:, self.places].swapaxes(0, 1)
         gaps = np.concatenate([free - self.low, self.high - free])
         return np.log(np.where(np.isinf(gaps), 1, gaps)).sum(axis=0)
 
@@ -147,6 +160,12 @@ class ChartedTarget(LinkedTarget):
         for step in self.steps:
             step.forward(at)
         return np.array([at[name] for name in self.names])
+
+
+def _if_flat(marginal: Marginal, indices: list[int]) -> float | None:
+    """The log density of these coordinates, where it is the same throughout the support."""
+    flat = marginal.prior.family == "uniform" and not marginal.is_linked
+    return marginal.log_density_natural(np.zeros(len(indices))).sum() if flat else None
 
 
 def _divided(wanted: Flags, costs: Floats, count: int) -> list[Flags]:

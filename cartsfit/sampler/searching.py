@@ -156,13 +156,12 @@ class PersonSearch:
         return np.concatenate([pooled, target.draw_unpooled(self.person, self.rng, count)]).T.copy()
 
     def _log_density(self, target: Target, at: Floats) -> Floats:
-        """Of at[..., coordinate], with a barrier that keeps peaks off the edges of the support."""
+        """Of at[..., coordinate]."""
         points = at.reshape(-1, at.shape[-1])
         person, count = np.array([self.person]), len(points)
         x = np.ascontiguousarray(np.resize(points, (padded(count), target.dimensions)).T[None])
         wanted = (np.arange(x.shape[-1]) < count) & np.isfinite(x).all(axis=1)
-        log_prior, log_likelihood = target.evaluate(person, np.nan_to_num(x), wanted)
-        total = (log_prior + log_likelihood + target.log_barrier(person, x))[0, :count]
+        total = target.height(person, np.where(np.isfinite(x), x, 0), wanted)[0, :count]
         offsets = points[:, : len(self.population.sds)] - self.population.means[0, :, 0]
         total -= 0.5 * np.vecdot(offsets @ self.population.precision[..., 0].copy(), offsets)
         self.evaluations += count

@@ -44,8 +44,8 @@ class Target(Protocol):
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         """The unpooled coordinates' log prior and, where wanted, the log likelihood, as [row, chain]."""
 
-    def log_barrier(self, people: Integers, x: Floats) -> Floats | float:
-        """[row, chain]: a term that falls to -inf toward any edge of x's support, for the search's climbs."""
+    def height(self, people: Integers, x: Floats, wanted: Flags) -> Floats:
+        """The sum of `evaluate`'s terms, with a barrier that keeps climbs off the edges of x's support."""
 
     @property
     def rough(self) -> Target:

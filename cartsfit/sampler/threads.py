@@ -41,6 +41,8 @@ class Threads:
         `rows` is their number, or each one's cost. The average slice has at most `most` of them.
         """
         costs = np.ones(rows) if isinstance(rows, int) else rows
+        if len(costs) == 1:  # a lone person's every move comes here
+            return [work(slice(0, 1))]
         possible = range(max(min(self.count, len(costs) // _LEAST_ROWS, _MOST_MOVERS), 1), 0, -1)
         movers = min(possible, key=lambda movers: self.count % movers // 2)  # at most one thread is left idle
         count, ends = movers * -(-len(costs) // (movers * most)), costs.cumsum()

@@ -26,8 +26,8 @@ class Known:
     def rough(self):
         return self
 
-    def log_barrier(self, people, x):
-        return 0.0
+    def height(self, people, x, wanted):
+        return sum(self.evaluate(people, x, wanted))
 
     def thinned(self, stride):
         return self
