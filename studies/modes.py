@@ -30,7 +30,7 @@ AS_IN_THE_REFERENCE = ("pooling=none", "options.contaminant=0.05")
 RECORDS = {"two_modes": ("two_modes.parquet", 20), "u1089": ("ebb_and_flow.parquet", 5)}  # and their seeds
 STRETCHES, GAMES, SEEDS = 20, 60, (1, 2, 3)
 MOST_GAP, MOST_COST = 0.1, 1.25
-TIMINGS = {"sampler.stop_early=false": 1, "sampler.stop_early=true": 5}  # a short run's time varies more
+TIMINGS = 5  # of each release in turn: one pair's ratio can be off by a quarter
 
 
 def study_of(trials: pd.DataFrame, *overrides: str) -> Study:
@@ -150,8 +150,8 @@ def cost(folder: Path, release: Path) -> bool:
     for name, case in cases.items():
         for checkout in (release, ROOT):  # so that no compiling is timed
             cpu_seconds(checkout, *case, "sampler={burn_in: 20, iterations: 80, max_iterations: 80, thin: 3}")
-        for setting, count in TIMINGS.items():
-            pairs = [[cpu_seconds(each, *case, setting) for each in (release, ROOT)] for _ in range(count)]
+        for setting in ("sampler.stop_early=false", "sampler.stop_early=true"):
+            pairs = [[cpu_seconds(each, *case, setting) for each in (release, ROOT)] for _ in range(TIMINGS)]
             then, now = np.median(pairs, axis=0)
             print(
                 f"{name}, {setting}: {now:.1f} CPU-s against {then:.1f}, {now / then:.2f} times", flush=True
