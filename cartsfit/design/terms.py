@@ -102,6 +102,11 @@ def terms_of(
                 f"{min(constant)!r} does not vary within a person who is fitted alone. Such a term needs"
                 " several people and pooling: group"
             )
+        if apart := factors_of(predictors.columns[void[0]]) & set(split):
+            raise InputError(
+                f"{min(apart)!r} varies mostly between people, so it is split. Over the {len(people)}"
+                f" people's means {void[0]!r} follows from the terms before it, so the data say nothing of it"
+            )
         raise InputError(
             f"on the scored trials {void[0]!r} is constant or follows from the terms before it, so the data"
             " say nothing of it"

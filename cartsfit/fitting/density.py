@@ -59,15 +59,14 @@ class LinkedTarget:
 
     def evaluate(self, people: Integers, x: Floats, wanted: Flags) -> tuple[Floats, Floats]:
         values, log_prior = self.decode(people, x)
-        return log_prior, self._log_likelihood(people, values, wanted & (log_prior > -np.inf))
+        return log_prior, self._log_likelihood(people, values, log_prior, wanted)
 
     def height(self, people: Integers, x: Floats, wanted: Flags) -> Floats:
         values, log_prior = self.decode(people, x)
-        log_likelihood = self._log_likelihood(people, values, wanted & (log_prior > -np.inf))
-        return log_prior + log_likelihood + self._log_barrier(values)
+        return log_prior + self._log_likelihood(people, values, log_prior, wanted) + self._log_barrier(values)
 
-    def _log_likelihood(self, people: Integers, values: Floats, wanted: Flags) -> Floats:
-        threads = spare()
+    def _log_likelihood(self, people: Integers, values: Floats, log_prior: Floats, wanted: Flags) -> Floats:
+        threads, wanted = spare(), wanted & (log_prior > -np.inf)
         seconds = self.costs[people] @ wanted.sum(axis=1) if threads.count > 1 else 0
         if (count := min(threads.count, int(seconds / _LEAST_SECONDS))) < 2:
             return self.likelihood(people, values, wanted)

@@ -96,6 +96,9 @@ def test_cells_lose_nothing_of_the_linear_likelihood():
 def test_a_few_records_hold_all_of_the_linear_likelihood(seed, size, of_sd):
     rows = plain_rows(seed, size)
     rows[0]["flag"], rows[2]["flag"] = True, False
+    # The two people's means of x stay alike, or x would be split, and two means cannot hold a parabola.
+    for first, second in zip(rows[::2], rows[1::2], strict=True):
+        second["x"] = 1.05 * first["x"]
     spec = study_of("regression", rows, formula="rt ~ x + I(x**2)").spec
     parameters = {"residual_sd": ParameterSpec(formula=of_sd)}
     study = load_study(spec.model_copy(update={"parameters": parameters}), table=pa.Table.from_pylist(rows))
@@ -103,6 +106,12 @@ def test_a_few_records_hold_all_of_the_linear_likelihood(seed, size, of_sd):
     expected = [study.trace(person, values)["log_likelihood"].sum(1) for person in study.people]
     assert totals(study, values) == pytest.approx(np.array(expected), rel=1e-9)
     assert of_sd == "x" or len(study.encode(study.people[0]).trials) <= 12
+
+
+def test_a_term_that_is_void_only_once_split_says_so():
+    rows = [row | {"x": row["x"] + 10 * (row["participant"] == "b")} for row in plain_rows()]
+    with pytest.raises(InputError, match=r"'I\(x \*\* 2\)' varies mostly between people.*2 people's means"):
+        study_of("regression", rows, formula="rt ~ x + I(x**2)")
 
 
 def test_filters_and_empty_cells_leave_trials_unscored():
