@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Container
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -57,20 +58,19 @@ def cores() -> str:
     rows = []
     for name, (model, spec) in cases.items():
         compile_for(model)
-        one, two, many = (
-            cartsfit("fit", spec, "--jobs", jobs, "--set", f"output={scratch()}").wall for jobs in (1, 2, 16)
-        )
+        one, two, many = (_fit_seconds(spec, jobs) for jobs in (1, 2, 16))
+        with ThreadPoolExecutor() as pool:  # what the machine's two cores give to work that shares nothing
+            pair = max(pool.map(_fit_seconds, [spec, spec], [1, 1]))
+        ratios = (f"{each:.2f}×" for each in (one / two, 2 * one / pair, many / two))
         rows.append(
-            [
-                name,
-                *(f"{each:.0f}" for each in (one, two, many)),
-                f"{one / two:.2f}×",
-                f"{2 * two / one - 1:.0%}",
-            ]
+            [name, *(f"{each:.0f}" for each in (one, two, many)), *ratios, f"{2 * two / one - 1:.0%}"]
         )
-    return table(
-        ["Seconds", "`--jobs 1`", "`--jobs 2`", "`--jobs 16`", "One against two", "Serial share"], rows
-    )
+    jobs = ["`--jobs 1`", "`--jobs 2`", "`--jobs 16`"]
+    return table(["Seconds", *jobs, "1 against 2", "Ceiling", "16 against 2", "Serial share"], rows)
+
+
+def _fit_seconds(spec: Path, jobs: int) -> float:
+    return cartsfit("fit", spec, "--jobs", jobs, "--set", f"output={scratch()}").wall
 
 
 def study() -> str:

@@ -10,6 +10,7 @@ COMMAND_SECONDS = 2.0  # to start, and to write the study's tables
 _EVALUATIONS = 1.15  # rough ones of a person and chain in an iteration, with the exact ones counted in
 _START_ITERATIONS = 500  # annealing and the search cost as much as so many
 _PERSON_SECONDS = 0.09  # to learn their proposals, and to store and summarise their draws
+_TRIAL_SECONDS = 1e-5  # to read it, and to encode it for each stage of annealing
 _EARLY_ITERATIONS = 200  # after burn-in, where a unit stops early
 _SECONDS_PER_SQUARE = 1.2e-8  # what the sampler spends around an evaluation, by the coordinates squared
 _PYTHON_SECONDS = {"none": 3e-4, "group": 6e-4}  # in an iteration
@@ -29,7 +30,8 @@ def usual_iterations(study: Study) -> int:
 def cpu_seconds(study: Study, unit: Unit, iterations: int) -> float:
     """Once the model is compiled."""
     iteration = _shared_seconds(study, unit.people) + _PYTHON_SECONDS[study.pooling]
-    return (_START_ITERATIONS + iterations) * iteration + _PERSON_SECONDS * len(unit.people)
+    once = sum(_PERSON_SECONDS + _TRIAL_SECONDS * len(person.rows) for person in unit.people)
+    return (_START_ITERATIONS + iterations) * iteration + once
 
 
 def useful_threads(study: Study) -> int:

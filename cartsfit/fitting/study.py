@@ -32,7 +32,8 @@ from cartsfit.trials import Column, Person, Source, Trials, open_source, read_tr
 from cartsfit.trials.source import IDENTIFIERS
 
 # Raise it with any change to what a seed draws, to the convergence rules or to what a checkpoint holds.
-SAMPLER_VERSION = 7
+SAMPLER_VERSION = 8
+_NANOSECONDS_PER_WEIGHT = 1.2  # of a slope, in working out the parameters of a trial
 
 
 @dataclass(frozen=True)
@@ -188,10 +189,12 @@ class Study:
     def cost(self, person: Person, encoded: Encoded | None = None) -> float:
         """Rough seconds for one evaluation of one chain, the same on every machine.
 
-        Given the person's encoding, it allows for trials that are scored as one.
+        Given the person's encoding, it allows for trials that are scored as one, and for slopes.
         """
-        records = len(encoded.trials) if isinstance(encoded, encoding.Encoded) else len(person.wanted)
-        return 1e-9 * self.model.cost(self.parameters) * max(records, 1)
+        records, weights = len(person.wanted), 0
+        if isinstance(encoded, encoding.Encoded):
+            records, weights = len(encoded.trials), encoded.weights.size
+        return 1e-9 * (self.model.cost(self.parameters) * max(records, 1) + _NANOSECONDS_PER_WEIGHT * weights)
 
     def fingerprint(self, person: Person) -> str:
         """Changes with the data that the model reads. Stored results are found by it: keep it stable."""

@@ -19,6 +19,7 @@ from cartsfit.sampler.moves.base import Move, rows_of
 from cartsfit.sampler.moves.collective import Collective
 from cartsfit.sampler.moves.gibbs import gibbs_moves
 from cartsfit.sampler.moves.hamiltonian import GroupHamiltonian, PersonHamiltonian
+from cartsfit.sampler.moves.independence import Independence
 from cartsfit.sampler.moves.multiple_try import MultipleTry
 from cartsfit.sampler.moves.noncentred import NonCentred
 from cartsfit.sampler.population import PopulationModel
@@ -27,6 +28,7 @@ from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.target import Target
 from cartsfit.sampler.threads import spare
 from cartsfit.sampler.walkers import Walkers
+from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
 _OVERRELAXATION = 0.8
@@ -71,6 +73,8 @@ class _Carrying(Cycle):
     QUICK = 15.0  # a slowness under which Gibbs updates need little help
     # Of the history, from each earlier window: a mode that the chains have left stays in reach.
     EARLIER_SHARE = 0.03
+    # Past so many, a sample's covariance is too noisy to propose from, and the carrier's gradients do better.
+    MANY_COORDINATES = 12
 
     def __init__(self, model: PopulationModel) -> None:
         super().__init__(model)
@@ -91,6 +95,8 @@ class _Carrying(Cycle):
         joint, focused = (NonCentred(model, *each, normal) for each in zip(scales, proposals, strict=True))
         self.gibbs, self.collective = gibbs_moves(model, _OVERRELAXATION), (joint, focused)
         carry, other = (joint, focused) if joint.scale > self.LONG_STEP else (focused, joint)
+        if target.jumps.unimodal and target.dimensions > self.MANY_COORDINATES:
+            fresh = Independence(normal, Warp.of(sample, target.dimensions), freedom=4.0 * target.dimensions)
         near = replace(fresh, kept=self.KEPT)
         if model.people <= self.FEW_PEOPLE:
             self.moves = fresh, redraw, carry, redraw, near, carry, differential, fresh, redraw, other

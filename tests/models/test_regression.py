@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from cartsfit.errors import InputError
+from cartsfit.fitting.run import UnitRun
 from cartsfit.fitting.study import load_study
 from cartsfit.models.tasks import car as design
-from cartsfit.spec.schema import ParameterSpec
+from cartsfit.spec.schema import ParameterSpec, SamplerSpec
 from tests.models.irregular import study_of
 
 
@@ -241,3 +242,17 @@ def test_centring_ties_a_persons_stored_result_to_the_other_people():
         return {study.fingerprint(study.people[0]) for study in studies}
 
     assert (len(fingerprints("rt ~ x")), len(fingerprints("rt ~ center(x)"))) == (1, 2)
+
+
+def test_people_with_many_coefficients_accept_the_proposals_that_gradients_shape():
+    rng, names = np.random.default_rng(3), [f"x{number}" for number in range(20)]
+    rows = [
+        {"participant": f"s{index % 10}", **dict(zip(["y", *names], rng.normal(size=21), strict=True))}
+        for index in range(3000)
+    ]
+    study = study_of("regression", rows, formula=f"y ~ {' + '.join(names)}")
+    sampler = SamplerSpec(chains=16, burn_in=100, iterations=148, max_iterations=148)
+    run = UnitRun(replace(study, spec=study.spec.model_copy(update={"sampler": sampler})))
+    while not run.finished:
+        run.advance(1)
+    assert run.state.chains.state.walkers.accepted.mean() / 48 > 0.25

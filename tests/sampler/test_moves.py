@@ -23,6 +23,7 @@ from cartsfit.sampler.tails import learn_tails
 from cartsfit.sampler.tape import Tapes
 from cartsfit.sampler.threads import Threads
 from cartsfit.sampler.walkers import Walkers
+from cartsfit.sampler.warping import Warp
 from tests.sampler.targets import Correlated, Featured, Hierarchy, agreement, correlated_normal, two_modes
 
 CHAINS, STEPS = 8000, 40
@@ -51,6 +52,10 @@ class Trial:
         normal = fit_carrier(self.target, self.state.walkers, self.sample)
         poor = normal._replace(curvature=1.3 * normal.curvature)
         return NonCentred(self.model, 0.3, learn_proposals(self.model, self.history, 1.2)[kind], poor)
+
+    def from_gradients(self):
+        warp = Warp.of(self.sample, self.target.dimensions)
+        return Independence(self.noncentred(0).normal, warp, freedom=40.0)
 
     def emulator(self):
         tapes = self.target.features
@@ -97,6 +102,7 @@ PERSON_MOVES = {
 POOLED_MOVES = {
     "redraw": lambda trial: [trial.learned.redraw],
     "tails": lambda trial: [trial.tails()],
+    "from gradients": lambda trial: [trial.from_gradients()],
     "effects": lambda trial: [Effects(trial.model, 0.0)],
     "overrelaxed effects": lambda trial: [Effects(trial.model, 0.8)],
     "sds": lambda trial: [NonconjugateSds(trial.model, 0.0)],

@@ -34,7 +34,7 @@ class Diffusion(StandardModel):
     recursion = staticmethod(kernel.diffusion_recursion)
     usual_contaminant = 0.02
     nanoseconds = 3.0
-    slowdowns = {"sv": 1.2, "sw": 3.0, "st0": 8.0}  # noqa: RUF012
+    slowdowns = {"sv": 1.3, "sw": 4.0, "st0": 10.0}  # noqa: RUF012
     title = "the diffusion model (Ratcliff, 1978), with unit noise,"
     references = ("Ratcliff (1978). Psychological Review, 85, 59.",)
     labels = {  # noqa: RUF012

@@ -1,12 +1,13 @@
 """The base of the standard races, whose formulas can tell a trial's accumulators apart."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cartsfit.design.parameters import Parameter
 from cartsfit.errors import InputError
 from cartsfit.models.encoding import patterns_of
 from cartsfit.models.race_model import RaceModel
@@ -24,6 +25,9 @@ class StandardRace(StandardModel, RaceModel):
     @property
     def recursion(self) -> Any:
         return kernel.race_recursion(self.decide, "t0" not in self.slopes.parameters)
+
+    def cost(self, parameters: Sequence[Parameter]) -> float:
+        return super().cost(parameters) * self.choices / 2
 
     def formula_rows(self, person: Person, names: Collection[str]) -> Person:
         count, calls = self.choices, self.task.calls(person)

@@ -25,7 +25,6 @@ from cartsfit.sampler.target import Target
 from cartsfit.sampler.warping import Warp
 from cartsfit.spec.priors import Floats
 
-_FREEDOM = 16
 # Far from the typical population the components' masses are extrapolations, so some draws ignore them.
 _EVEN_SHARE = 0.2
 
@@ -36,6 +35,7 @@ class Independence(PersonMove):
     warp: Warp
     conditioned: bool = True  # on each chain's population; if not, the surrogate is of the whole posterior
     kept: float = 0.0  # the correlation of the new standard coordinates with the old
+    freedom: float = 16.0  # of each t
 
     def _propose(self, batch: Batch, target: Target) -> Proposal:
         return self.draw(batch, 1)
@@ -48,16 +48,23 @@ class Independence(PersonMove):
         warp, (count, dimensions, width) = rows_of(self.warp, rows), walkers.x.shape
         warped, slope_before = warp.forward(walkers.x)
         drawn = Proposal(np.empty((count, dimensions, tries * width)), np.empty((count, tries * width)))
-        gamma = stream.gamma(np.full(tries, (_FREEDOM + dimensions) / 2))
+        gamma = stream.gamma(np.full(tries, (self.freedom + dimensions) / 2))
         random = stream.normal(tries * dimensions), stream.uniform(1 + tries), gamma
-        _draw(warped, rows_of(self.surrogate, rows), population, self.kept, random, *drawn)
+        _draw(warped, rows_of(self.surrogate, rows), population, self.kept, self.freedom, random, *drawn)
         moved, slope_back = warp.back(drawn.x)
         return Proposal(moved, drawn.log_hastings + np.tile(slope_before, tries) + slope_back)
 
 
 @compiled
 def _draw(
-    x: Any, surrogate: Surrogate, population: Population, kept: float, random: Any, out: Any, ratio: Any
+    x: Any,
+    surrogate: Surrogate,
+    population: Population,
+    kept: float,
+    freedom: float,
+    random: Any,
+    out: Any,
+    ratio: Any,
 ) -> None:
     old, new, prior, log_hastings = as_lanes(x), as_lanes(out), on_lanes(population), as_lanes(ratio)
     normals, uniforms, gammas = as_lanes(random[0]), as_lanes(random[1]), as_lanes(random[2])
@@ -73,7 +80,7 @@ def _draw(
                 if population.means.size:
                     _hedge(mixture.log_mass)
             # The old point's component, and then its scale, as a t is a normal with a random scale.
-            before, total = _log_density(mixture, centres, old[row, :, pack], standards, shares)
+            before, total = _log_density(mixture, centres, old[row, :, pack], freedom, standards, shares)
             chosen, length = uniforms[row, 0, pack] * total, splat(0.0)
             for k in range(len(shares)):
                 _copy_where(chosen > 0, standards[k], start)
@@ -82,7 +89,7 @@ def _draw(
                 length += start[i] * start[i]
             mass = _exponentiate(mixture.log_mass, masses)[0]
             for attempt in range(gammas.shape[1]):
-                stretch = sqrt((1 - kept * kept) * (_FREEDOM + length) / (2.0 * gammas[row, attempt, pack]))
+                stretch = sqrt((1 - kept * kept) * (freedom + length) / (2.0 * gammas[row, attempt, pack]))
                 for i in range(dimensions):
                     standard[i] = kept * start[i] + stretch * normals[row, attempt * dimensions + i, pack]
                 chosen, at = uniforms[row, 1 + attempt, pack] * mass, attempt * packs + pack
@@ -91,7 +98,7 @@ def _draw(
                         place(mixture, k, centres[k], standard, drawn)
                         _copy_where(chosen > 0, drawn, new[row, :, at])
                     chosen -= masses[k]
-                after, _ = _log_density(mixture, centres, new[row, :, at], standards, shares)
+                after, _ = _log_density(mixture, centres, new[row, :, at], freedom, standards, shares)
                 log_hastings[row, at] = before - after
 
 
@@ -122,11 +129,11 @@ def _hedge(log_mass: Any) -> None:
 
 @borrowing
 def _log_density(
-    mixture: Conditional, centres: Floats, x: Any, standards: Any, terms: Any
+    mixture: Conditional, centres: Floats, x: Any, freedom: float, standards: Any, terms: Any
 ) -> tuple[Lanes, Lanes]:
     """Also writes each component's standard coordinates and share, and gives the shares' sum."""
     for k in range(len(terms)):
-        tail = log(1.0 + standardise(mixture, k, centres[k], x, standards[k]) * (1 / _FREEDOM))
-        terms[k] = mixture.log_mass[k] + mixture.log_slope[k] - 0.5 * (_FREEDOM + len(x)) * tail
+        tail = log(1.0 + standardise(mixture, k, centres[k], x, standards[k]) * (1 / freedom))
+        terms[k] = mixture.log_mass[k] + mixture.log_slope[k] - 0.5 * (freedom + len(x)) * tail
     total, greatest = _exponentiate(terms, terms)
     return greatest + log(total), total
