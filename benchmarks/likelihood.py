@@ -58,7 +58,8 @@ def nanoseconds(study: Study, scalar=None) -> Nanoseconds:
             for arrays, own in zip(plain_arrays, values, strict=True)
         ]
 
-    np.testing.assert_allclose(rough(), exact(), rtol=1e-4, atol=0.01)  # a total can lie near 0
+    # A total can lie near 0, while its error grows with the trials.
+    np.testing.assert_allclose(rough(), exact(), rtol=1e-4, atol=1e-5 * len(study.people[0].rows))
     if scalar:
         np.testing.assert_allclose(one_by_one(), exact(), rtol=1e-7)
     return Nanoseconds(
